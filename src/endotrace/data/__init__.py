@@ -1,0 +1,1 @@
+"""Sequences, sample sheets, file formats, the working grid and the HDF5 store."""

@@ -1,0 +1,82 @@
+"""A clip, its tracing and its segmentation, on the clip's own pixels.
+
+Arrays are (frame, row, column), points are (row, column), and frames count from 0.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from endotrace.data.geometry import Geometry
+
+CAVITY = "cavity"
+
+
+@dataclass(frozen=True)
+class Clicks:
+    """The blood pool's centre at mid-phase, and a point that gives a direction only."""
+
+    centre: tuple[float, float]
+    toward: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    """All that segmenting may know of a clip: there is no tracing here."""
+
+    frames: np.ndarray
+    """Grey levels of any real type and scale."""
+    id: str = "clip"
+    subject: str = ""
+    view: str = ""
+    spacing_mm: tuple[float, float] | None = None
+    """Between rows, and between columns."""
+    es_frame: int | None = None
+    ed_frame: int | None = None
+    clicks: Clicks | None = None
+    frame_time_ms: float | None = None
+    geometry: Geometry = field(default_factory=Geometry)
+    notes: tuple[str, ...] = ()
+    """What the user should know, such as why there is no spacing."""
+
+    @property
+    def unit(self) -> str:
+        return "px" if self.spacing_mm is None else "mm"
+
+    @property
+    def spacing(self) -> tuple[float, float]:
+        """Pixel size in `unit`."""
+        return self.spacing_mm or (1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tracing:
+    """An expert's labels: 0 is background, and `structures[k]` is k + 1."""
+
+    labels: np.ndarray
+    structures: tuple[str, ...] = (CAVITY,)
+
+    @property
+    def traced_frames(self) -> np.ndarray:
+        """A frame with no cavity is untraced, not empty."""
+        return np.flatnonzero([(frame == 1).any() for frame in self.labels])
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """A method's labels, numbered as in `Tracing`, and how it came by them."""
+
+    labels: np.ndarray
+    structures: tuple[str, ...]
+    phases: np.ndarray
+    """Of each frame: 0 at end-systole, 1 at end-diastole."""
+    start: str
+    """`clicks` or `automatic`."""
+    converged: bool = True
+    notes: tuple[str, ...] = ()
+    diagnostics: dict[str, np.ndarray] = field(default_factory=dict)
+    """Small arrays particular to the method, in terms of the working grid."""
+    quality: dict[str, float] = field(default_factory=dict)
+    """The scores behind the flags."""
+    flags: tuple[str, ...] = ()
+    """Reasons to distrust the result."""

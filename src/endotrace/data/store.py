@@ -1,0 +1,72 @@
+"""Dataclasses in HDF5, without pickle: the reader's type hints decide what is built.
+
+Fields may be arrays, numbers, text, None, tuples, lists, dictionaries and other dataclasses.
+"""
+
+import dataclasses
+import types
+import typing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+
+from endotrace.atomic import atomic_path
+
+T = TypeVar("T")
+
+
+def save(value: Any, path: Path | str) -> None:
+    with atomic_path(path) as partial, h5py.File(partial, "w") as file:
+        write(file, "value", value)
+
+
+def load(kind: type[T], path: Path | str) -> T:
+    with h5py.File(path, "r") as file:
+        return typing.cast(T, read(kind, file["value"]))
+
+
+def write(parent: h5py.Group, name: str, value: Any) -> None:
+    """Write `value` under `parent`. None is written as absence."""
+    if value is None:
+        return
+    if dataclasses.is_dataclass(value):
+        group = parent.create_group(name)
+        for field in dataclasses.fields(value):
+            write(group, field.name, getattr(value, field.name))
+    elif isinstance(value, dict):
+        # Keys may be users' text, which cannot name a group.
+        write(parent, name, list(value.items()))
+    elif isinstance(value, list | tuple):
+        group = parent.create_group(name)
+        group.attrs["length"] = len(value)
+        for index, item in enumerate(value):
+            write(group, str(index), item)
+    elif isinstance(value, np.ndarray) and value.size > 1:
+        packing = "lzf" if value.dtype.kind in "bu" else None
+        parent.create_dataset(name, data=value, compression=packing, fletcher32=True)
+    else:
+        parent[name] = value
+
+
+def read(kind: Any, node: Any) -> Any:
+    """Build a `kind` from what `write` stored."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return None if node is None else read(arguments[0], node)
+    if node is None:
+        raise KeyError(f"a stored {getattr(kind, '__name__', kind)} is missing")
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        hints = typing.get_type_hints(kind)
+        names = [field.name for field in dataclasses.fields(kind)]
+        return kind(**{name: read(hints[name], node.get(name)) for name in names})
+    if origin is dict:
+        return dict(read(types.GenericAlias(list, types.GenericAlias(tuple, arguments)), node))
+    if origin in (list, tuple):
+        alike = origin is list or arguments[-1] is Ellipsis
+        kinds = arguments[:1] * int(node.attrs["length"]) if alike else arguments
+        return origin(read(item, node.get(str(index))) for index, item in enumerate(kinds))
+    if kind is str or origin is typing.Literal:
+        return node.asstr()[()]
+    return kind(node[()]) if kind in (bool, int, float) else np.asarray(node[()])

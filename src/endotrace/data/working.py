@@ -1,0 +1,48 @@
+"""What the numerics see: sequences and tracings on the isotropic working grid."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from endotrace.data.sequence import Clicks
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingSequence:
+    frames: np.ndarray
+    """(frame, row, column) float32, on 0..255 whatever the file's scale, and 0 off the sector."""
+    sector: np.ndarray
+    """(row, column): the pixels that hold image."""
+    phases: np.ndarray
+    """Of each frame: 0 at end-systole, 1 at end-diastole."""
+    centre: tuple[float, float]
+    """The centre of the whole image."""
+    clicks: Clicks | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingCase:
+    """A training example: the traced frames of one sequence, in order."""
+
+    sequence: WorkingSequence
+    masks: np.ndarray
+    """(structure, frame, row, column) float32: the share of each pixel that is inside.
+
+    The cavity comes first, and a boundary is the level ½.
+    """
+    subject: str
+
+    @property
+    def cavity(self) -> np.ndarray:
+        return self.masks[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A segmenter's answer on the working grid."""
+
+    scores: np.ndarray
+    """(structure, frame, row, column): positive inside and smooth across 0, like a logit or a
+    signed distance. The cavity comes first; a method may give the cavity alone."""
+    converged: bool = True
+    diagnostics: dict[str, np.ndarray] = field(default_factory=dict)

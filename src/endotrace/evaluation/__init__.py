@@ -1,0 +1,1 @@
+"""Contour distances, clinical measurements, quality flags, statistics and claims."""

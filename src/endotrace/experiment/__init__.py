@@ -1,0 +1,1 @@
+"""What the workflow plans and runs: folds, keyed jobs and their outcomes."""

@@ -1,0 +1,1 @@
+"""The penalized logistic model: extended image, import vector machine and level set."""

@@ -1,0 +1,1 @@
+"""The methods by name, as graphs of stages, and the models that they train."""

@@ -1,0 +1,1 @@
+"""The stages of corrective learning and of the path built from it."""

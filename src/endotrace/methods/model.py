@@ -1,0 +1,56 @@
+"""A trained method: one model for each view of its sheet."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
+
+from endotrace.data.sequence import Segmentation, Sequence
+from endotrace.errors import InputError
+from endotrace.methods.catalogue import training_stages
+from endotrace.methods.segmenting import ViewModel
+from endotrace.methods.stage import fit_stages
+from endotrace.methods.training import Example, prepare
+from endotrace.settings.method import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: str
+    settings: Settings
+    views: dict[str, ViewModel]
+    """By view; "" where the sheet named none."""
+
+    @property
+    def subjects(self) -> set[str]:
+        """Who it was trained on."""
+        return {subject for view in self.views.values() for subject in view.basis.subjects}
+
+    def segment(self, sequence: Sequence) -> Segmentation:
+        return self.for_view(sequence).segment(sequence)
+
+    def for_view(self, sequence: Sequence) -> ViewModel:
+        if sequence.view in self.views:
+            return self.views[sequence.view]
+        if len(self.views) == 1 and (not sequence.view or "" in self.views):
+            return next(iter(self.views.values()))
+        stated = f"its view is {sequence.view}" if sequence.view else "its view is not given"
+        known = ", ".join(view or "no view" for view in self.views)
+        raise InputError(f"{sequence.id}: {stated}, and the model was trained on {known}")
+
+
+def fit_model(
+    examples_by_view: Mapping[str, list[Example]],
+    method: str,
+    settings: Settings,
+    announce: Callable[[str], None] = lambda stage: None,
+) -> Model:
+    """Run every stage in this process; `announce` hears each stage's name as it begins."""
+    views = {}
+    with threadpool_limits(1):
+        for view, examples in examples_by_view.items():
+            announce("working grid")
+            basis, cases = prepare(examples, settings.grid)
+            parts = fit_stages(training_stages(settings), cases, settings, announce)
+            views[view] = ViewModel(settings, basis, parts)
+    return Model(method, settings, views)

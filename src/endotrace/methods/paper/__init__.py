@@ -1,0 +1,1 @@
+"""The stages of Yue and Tagare's method."""

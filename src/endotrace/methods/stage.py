@@ -1,0 +1,76 @@
+"""A method is a graph of stages, each naming the settings that it reads."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
+
+from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
+from endotrace.settings.method import Settings
+
+Parts = Mapping[str, Any]
+"""What the training stages learned, by stage name."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step of training, or the segmenter that ends a method.
+
+    A training stage is `function(training: list[WorkingCase], settings, parts)`, and its return
+    annotation is a dataclass that `data.store` can hold. A segmenter is
+    `function(sequence: WorkingSequence, settings, parts) -> Estimate`. Either sees only the
+    settings in `reads` and the parts in `needs`, so these two key its result.
+    """
+
+    name: str
+    function: str
+    """`module:name`, imported on first use so that planning a run stays quick."""
+    reads: tuple[str, ...] = ()
+    """Dotted names of sections or of single settings."""
+    needs: tuple["Stage", ...] = ()
+    runs: tuple["Stage", ...] = ()
+    """Stages that this one runs itself; their settings and sources count as its own."""
+    uses_phase: bool = True
+    """Whether a segmenter's answer depends on the frames' phases."""
+
+    @property
+    def all_reads(self) -> set[str]:
+        return {*self.reads, *(name for stage in self.runs for name in stage.all_reads)}
+
+    @property
+    def modules(self) -> set[str]:
+        inner = (module for stage in self.runs for module in stage.modules)
+        return {self.function.partition(":")[0], *inner}
+
+    @property
+    def upstream(self) -> list["Stage"]:
+        """Every stage that must be trained before this one, in an order that works."""
+        return list(dict.fromkeys(s for need in self.needs for s in (*need.upstream, need)))
+
+    @property
+    def output_type(self) -> Any:
+        return get_type_hints(resolve_name(self.function))["return"]
+
+    def fit(self, training: list[WorkingCase], settings: Settings, parts: Parts) -> Any:
+        return self._call(training, settings, parts)
+
+    def segment(self, sequence: WorkingSequence, settings: Settings, parts: Parts) -> Estimate:
+        return self._call(sequence, settings, parts)
+
+    def _call(self, data: object, settings: Settings, parts: Parts) -> Any:
+        needed = {need.name: parts[need.name] for need in self.needs}
+        return resolve_name(self.function)(data, settings.only(self.all_reads), needed)
+
+
+def fit_stages(
+    stages: list[Stage],
+    training: list[WorkingCase],
+    settings: Settings,
+    announce: Callable[[str], None] = lambda name: None,
+) -> dict[str, Any]:
+    """Train `stages` in order, in this process."""
+    parts: dict[str, Any] = {}
+    for stage in stages:
+        announce(stage.name)
+        parts[stage.name] = stage.fit(training, settings, parts)
+    return parts

@@ -1,0 +1,56 @@
+"""What every method's training begins with: its examples on a working grid."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from endotrace.data.grid import Grid, choose_grid, working_case
+from endotrace.data.sequence import Sequence, Tracing
+from endotrace.data.working import WorkingCase
+from endotrace.errors import InputError
+from endotrace.settings.common import GridSettings
+
+Example = Callable[[], tuple[Sequence, Tracing]]
+"""Loads a traced sequence, so that training need hold only one at a time."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What all the stages of a model take as given."""
+
+    grid: Grid
+    structures: tuple[str, ...]
+    subjects: tuple[str, ...]
+
+
+def sampled_subjects(subjects: Iterable[str], count: int | None, seed: int) -> set[str]:
+    """A seeded sample of `count` subjects, or all of them; samples of one seed nest."""
+    shuffled = sorted(set(subjects), key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest())
+    if count and count > len(shuffled):
+        raise InputError(f"training.subjects is {count}, but there are only {len(shuffled)}")
+    return set(shuffled[:count])
+
+
+def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, list[WorkingCase]]:
+    """Choose the grid and put the examples on it, reading each twice rather than keeping it."""
+    structures: dict[tuple[str, ...], str] = {}
+
+    def checked() -> Iterator[tuple[Sequence, Tracing]]:
+        for load in examples:
+            sequence, tracing = load()
+            if len(tracing.traced_frames) == 0:
+                raise InputError(f"{sequence.id}: its tracing has no cavity in any frame")
+            structures.setdefault(tracing.structures, sequence.id)
+            yield sequence, tracing
+
+    if not examples:
+        raise InputError("there is no traced sequence to train on")
+    grid = choose_grid(checked(), settings)
+    if len(structures) > 1:
+        listed = "; ".join(f"{name} has {', '.join(kinds)}" for kinds, name in structures.items())
+        raise InputError(f"training rows must name the same structures in one order: {listed}")
+    cases = [working_case(*load(), grid) for load in examples]
+    subjects = tuple(dict.fromkeys(case.subject for case in cases))
+    if len(subjects) < 2:
+        raise InputError(f"training needs at least 2 subjects, and has only {subjects[0]}")
+    return Basis(grid, next(iter(structures)), subjects), cases

@@ -1,0 +1,1 @@
+"""Path learning: a sequence of segmentation problems of rising complexity."""

@@ -1,0 +1,1 @@
+"""Typed, validated settings: the one home of every default."""

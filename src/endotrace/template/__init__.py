@@ -1,0 +1,1 @@
+"""The transform to template space, and all that is learned about it."""
