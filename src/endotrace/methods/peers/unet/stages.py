@@ -1,0 +1,59 @@
+"""The U-Net's stages, which can be planned, saved and loaded without PyTorch."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+
+from endotrace.data.sequence import Clicks
+from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
+from endotrace.errors import InputError
+from endotrace.methods.peers.regions import region_nearest
+from endotrace.methods.stage import Parts
+from endotrace.settings.method import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedUNet:
+    weights: dict[str, np.ndarray]
+    width: int
+    structure_count: int
+    knows_direction: bool
+    """Whether some training sequence had a direction click; otherwise that input is untrained."""
+
+
+def require_torch() -> None:
+    if find_spec("torch") is None:
+        raise InputError("the method 'u-net' needs PyTorch: install endotrace's 'unet' extra")
+
+
+def fit_unet(training: list[WorkingCase], settings: Settings, parts: Parts) -> TrainedUNet:
+    """One net for both starts: it is shown the clicks in half of its examples."""
+    require_torch()
+    from endotrace.methods.peers.unet.training import trained_weights
+
+    clicks = [case.sequence.clicks for case in training]
+    return TrainedUNet(
+        weights=trained_weights(training, settings.unet, settings.seed),
+        width=settings.unet.width,
+        structure_count=len(training[0].masks),
+        knows_direction=any(click and click.toward for click in clicks),
+    )
+
+
+def segment(sequence: WorkingSequence, settings: Settings, parts: Parts) -> Estimate:
+    require_torch()
+    from endotrace.methods.peers.unet.network import UNet, logits_of
+
+    trained: TrainedUNet = parts["unet"]
+    clicks = sequence.clicks
+    if clicks and not trained.knows_direction:
+        clicks = Clicks(clicks.centre)
+    network = UNet(trained.width, trained.structure_count)
+    logits = logits_of(network, trained.weights, sequence.frames, clicks)
+    scores = np.stack(
+        [logits[k] - np.delete(logits, k, axis=0).max(axis=0) for k in range(1, len(logits))]
+    )
+    if clicks:
+        scores[0] = [region_nearest(frame, clicks.centre) for frame in scores[0]]
+    return Estimate(scores)
