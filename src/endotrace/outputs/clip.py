@@ -1,0 +1,38 @@
+"""The files written for one segmented clip."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from endotrace.data.nifti_writer import write_nifti
+from endotrace.data.sequence import Segmentation, Sequence
+from endotrace.errors import InputError
+from endotrace.outputs.contours import write_contours
+
+
+class ClipFiles(NamedTuple):
+    """No ending is the end of another, so different ids never share a name."""
+
+    mask: Path
+    contours: Path
+    movie: Path
+
+
+def clip_files(folder: Path | str, clip_id: str) -> ClipFiles:
+    if not clip_id or re.search(r"[/\\\0]", clip_id):
+        raise InputError(f"the id {clip_id!r} cannot be part of a file's name")
+    endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
+    return ClipFiles(*(Path(folder, clip_id + ending) for ending in endings))
+
+
+def write_clip_outputs(
+    folder: Path | str, sequence: Sequence, segmentation: Segmentation, *, movie: bool
+) -> None:
+    """Write the mask, the contours and perhaps the movie, each whole or not at all."""
+    files = clip_files(folder, sequence.id)
+    write_contours(files.contours, segmentation)
+    if movie:
+        from endotrace.outputs.movie import write_movie
+
+        write_movie(files.movie, sequence, segmentation)
+    write_nifti(files.mask, segmentation.labels, sequence)
