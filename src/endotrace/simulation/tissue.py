@@ -1,0 +1,121 @@
+"""The scatterers of one subject, and how strongly each echoes. Levels are dB of echo power."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from endotrace.simulation.heart import FIELD, Heart, Ripple, bump
+from endotrace.simulation.scanner import APEX
+
+_MARGIN = 14
+_SCATTERERS = 22_000
+_ANISOTROPY_DB = 13
+"""How much weaker muscle is along its fibres than across them."""
+
+
+def power(level_db: np.ndarray | float) -> np.ndarray:
+    return 10 ** (np.asarray(level_db) / 10)
+
+
+@dataclass(frozen=True)
+class DropOut:
+    """A stretch of wall whose fibres turn into the beam for part of the cycle."""
+
+    bearing: float
+    width: float
+    systolic_db: float
+    diastolic_db: float
+
+    def loss_db(self, bearing: np.ndarray, filling: float) -> np.ndarray:
+        depth = self.systolic_db + (self.diastolic_db - self.systolic_db) * filling**2
+        return depth * bump(bearing, self.bearing, self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Tissue:
+    heart: Heart
+    points: np.ndarray
+    """At end-diastole."""
+    anchors: np.ndarray
+    """The tissue that each scatterer moves with: itself, or its papillary muscle's root."""
+    amplitudes: np.ndarray
+    """Complex, of unit mean power."""
+    diffuse: np.ndarray
+    """Echo power that is the same from every side."""
+    fibrous: np.ndarray
+    """Echo power of circumferential fibres and membranes, when the beam meets them squarely."""
+    drop_outs: tuple[DropOut, ...]
+
+    def echoes(self, filling: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each scatterer's position and complex echo."""
+        points = self.points + self.heart.moved(self.anchors, filling) - self.anchors
+        bearing = self.heart.polar(points, filling)[1]
+        incidence = np.angle((points - self.heart.centre_at(filling)) / (points - APEX))
+        loss_db = _ANISOTROPY_DB * np.sin(incidence) ** 2 + 3 * (1 - filling)
+        loss_db += sum(drop_out.loss_db(bearing, filling) for drop_out in self.drop_outs)
+        return points, self.amplitudes * np.sqrt(self.diffuse + self.fibrous * power(-loss_db))
+
+
+def draw_tissue(heart: Heart, random: np.random.Generator) -> Tissue:
+    points = random.uniform(-_MARGIN, FIELD + _MARGIN, (_SCATTERERS, 2)) @ [1, 1j]
+    distance, bearing = heart.polar(points)
+    depth = distance - heart.endocardium(bearing)
+    beyond = depth - heart.thickness(bearing)
+
+    diffuse, fibrous = _surroundings(points, bearing, beyond, random)
+    wall = (depth > 0) & (beyond <= 0)
+    muscle_db = Ripple.draw(random, 1, [1.2, 1.2, 1.2, 1])(bearing) + random.uniform(-2, 2)
+    lining_db = 3 * np.exp(-((depth / 2.5) ** 2))
+    fibrous[wall] = power(muscle_db + lining_db)[wall]
+    diffuse[wall] = power(-27)
+    diffuse[depth <= 0] = fibrous[depth <= 0] = 0
+
+    anchors = points.copy()
+    for root, inside in _papillary_muscles(heart, points, random):
+        muscle = inside & (depth <= 0)
+        anchors[muscle], diffuse[muscle] = root, power(random.uniform(-7, -2))
+
+    drop_outs = (
+        # Near 2 o'clock, and clearing by end-diastole, as in the paper's Figure 4.
+        DropOut(np.radians(random.normal(335, 10)) - heart.heading, 0.4, random.uniform(8, 16), 0),
+        DropOut(random.uniform(0, 2 * np.pi), 0.3, *random.uniform(0, 9, 2)),
+    )
+    amplitudes = random.normal(size=(_SCATTERERS, 2)) @ [1, 1j] / np.sqrt(2)
+    return Tissue(heart, points, anchors, amplitudes, diffuse, fibrous, drop_outs)
+
+
+def _surroundings(
+    points: np.ndarray, bearing: np.ndarray, beyond: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Diffuse and fibrous power outside the epicardium, which lies at `beyond` = 0."""
+    reach = np.clip(1 - (bearing / random.uniform(1.15, 1.45)) ** 2, 0, None)
+    right_cavity = random.uniform(15, 23) * reach**0.7
+    outside = beyond - right_cavity - 5 * np.minimum(4 * reach, 1)
+
+    # Lung lies to the sides and behind, where the echo dies away; the chest wall is layered.
+    diffuse = power(random.uniform(-14, -10) - np.minimum(0.5 * np.maximum(outside, 0), 13))
+    range_ = np.abs(points - APEX)
+    layers_db = 4 * np.sin(range_ / random.uniform(1.5, 2.1) + random.uniform(0, 2 * np.pi))
+    diffuse += power(random.uniform(-2, 3) + layers_db) * np.exp(-((range_ / 30) ** 4))
+
+    behind = bump(bearing, np.radians(225), 0.8)
+    pericardium = power(random.uniform(8, 13)) * (0.02 + behind)
+    fibrous = pericardium * np.exp(-(((outside - 2) / 2.2) ** 2))
+    diffuse += power(-1) * behind * np.exp(-np.abs(outside - 2) / 6)
+
+    fibrous[outside < 0], diffuse[outside < 0] = power(-3), power(-17)
+    fibrous[beyond < right_cavity] = diffuse[beyond < right_cavity] = 0
+    return diffuse, fibrous
+
+
+def _papillary_muscles(
+    heart: Heart, points: np.ndarray, random: np.random.Generator
+) -> list[tuple[complex, np.ndarray]]:
+    """The root of the anterolateral and the posteromedial muscle, and the points within each."""
+    muscles = []
+    for bearing in np.radians(random.normal([155, 265], 9)):
+        wall = heart.endocardium(bearing)
+        radius = heart.radius.mean * random.uniform(0.13, 0.2)
+        centre = heart.point(wall - radius * random.uniform(0.5, 1.1), bearing)
+        muscles.append((complex(heart.point(wall, bearing)), np.abs(points - centre) < radius))
+    return muscles
