@@ -9,6 +9,8 @@ from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.errors import InputError
 from endotrace.outputs.contours import write_contours
 
+TABLE = "measurements.csv"
+
 
 class ClipFiles(NamedTuple):
     """No ending is the end of another, so different ids never share a name."""

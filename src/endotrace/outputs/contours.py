@@ -11,9 +11,6 @@ from endotrace.data.sequence import Segmentation
 from endotrace.evaluation.outline import smooth_outline
 from endotrace.outputs.table import spreadsheet_text
 
-COLOURS = ("#ffd21f", "#35c9ff", "#ff6fb5", "#7dff6b", "#c79bff")
-"""Of structures in order, wherever contours are drawn."""
-
 
 def closed_outlines(labels: np.ndarray, count: int) -> Iterator[tuple[int, np.ndarray]]:
     """Each of a frame's structures, from 0, with (x, y) points whose last repeats the first."""

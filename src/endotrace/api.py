@@ -1,0 +1,124 @@
+"""The few calls that take a script from a sample sheet to measurements."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from endotrace.data.loading import load_sequence, load_tracing
+from endotrace.data.row import Row
+from endotrace.data.sequence import Clicks, Segmentation, Sequence, Tracing
+from endotrace.data.sheet import Sheet, read_sheet, row_for_clip
+from endotrace.data.subjects import sampled_subjects
+from endotrace.data.views import normal_view
+from endotrace.errors import InputError
+from endotrace.evaluation.measurements import measure_clip, measurement_table
+from endotrace.methods.model import Model, fit_model
+from endotrace.methods.training import Example
+from endotrace.settings.method import DEFAULT_METHOD, settings_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    *("InputError", "load_model", "load_sequence", "load_tracing", "measure", "read_clip"),
+    *("read_sheet", "save_model", "segment", "sequence_from_array", "train"),
+]
+
+
+def train(
+    sheet: Sheet | Path | str,
+    method: str = DEFAULT_METHOD,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    announce: Callable[[str], None] = lambda stage: None,
+) -> Model:
+    """Learn a model for each view among the sheet's training rows.
+
+    `settings` are laid over the method's, and `announce` hears each stage's name as it begins.
+    """
+    chosen = settings_of(method, settings)
+    sheet = sheet if isinstance(sheet, Sheet) else read_sheet(sheet, require_files=False)
+    rows = sheet.training_rows
+    if not rows:
+        raise InputError(f"{sheet.path}: no row is both traced and meant for training")
+    subjects = sampled_subjects((r.subject for r in rows), chosen.training.subjects, chosen.seed)
+    examples: dict[str, list[Example]] = defaultdict(list)
+    for row in rows:
+        if row.subject in subjects:
+            examples[row.view].append(partial(_example, row))
+    return fit_model(examples, method, chosen, announce)
+
+
+def _example(row: Row) -> tuple[Sequence, Tracing]:
+    sequence = load_sequence(row)
+    return sequence, load_tracing(row, sequence)
+
+
+def read_clip(path: Path | str, *, view: str = "") -> Sequence:
+    """A clip in any of the supported formats, with no sheet."""
+    return load_sequence(replace(row_for_clip(path), view=normal_view(view)))
+
+
+def sequence_from_array(
+    frames: ArrayLike,
+    *,
+    spacing_mm: float | tuple[float, float] | None = None,
+    view: str = "",
+    es_frame: int | None = None,
+    ed_frame: int | None = None,
+    centre: tuple[float, float] | None = None,
+    toward: tuple[float, float] | None = None,
+) -> Sequence:
+    """Grey levels as (frame, row, column), or one (row, column) image, and what is known of them.
+
+    As in NumPy, frames count from 0, and pairs are (row, column).
+    """
+    array = np.asarray(frames)
+    array = array[None] if array.ndim == 2 else array
+    if array.ndim != 3 or not array.size or min(array.shape[1:]) < 16:
+        raise InputError(f"frames: shape {array.shape} is not (frame, row, column) of a grey clip")
+    if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
+        raise InputError("frames: grey levels must be finite real numbers")
+    for name, frame in (("es_frame", es_frame), ("ed_frame", ed_frame)):
+        if frame is not None and frame not in range(len(array)):
+            raise InputError(f"{name}: {frame} is not a frame from 0 to {len(array) - 1}")
+    spacing = None
+    if spacing_mm is not None:
+        between_rows, between_columns = np.broadcast_to(spacing_mm, 2).tolist()
+        spacing = (float(between_rows), float(between_columns))
+        if not all(0 < step < np.inf for step in spacing):
+            raise InputError(f"spacing_mm: {spacing_mm} is not a positive size")
+    if centre is not None and not all(0 <= centre[k] < array.shape[k + 1] for k in (0, 1)):
+        raise InputError(f"centre: {centre} is not a (row, column) inside the image")
+    if toward is not None and (centre is None or tuple(centre) == tuple(toward)):
+        raise InputError("toward: it gives a direction only from a different point `centre`")
+    clicks = None
+    if centre is not None:
+        clicks = Clicks((centre[0], centre[1]), None if toward is None else (toward[0], toward[1]))
+    return Sequence(
+        array,
+        view=normal_view(view),
+        spacing_mm=spacing,
+        es_frame=es_frame,
+        ed_frame=ed_frame,
+        clicks=clicks,
+    )
+
+
+def segment(model: Model, clip: Sequence | ArrayLike | Path | str) -> Segmentation:
+    """Segment a sequence, a file, or a bare (frame, row, column) array."""
+    if isinstance(clip, str | os.PathLike):
+        clip = read_clip(clip)
+    return model.segment(clip if isinstance(clip, Sequence) else sequence_from_array(clip))
+
+
+def measure(sequence: Sequence, segmentation: Segmentation) -> "pd.DataFrame":
+    """The clip's rows of measurements.csv: the whole clip first, then beats, then frames."""
+    return measurement_table([measure_clip(sequence, segmentation)])

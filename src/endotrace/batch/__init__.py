@@ -1,0 +1,1 @@
+"""Working through the rows of a sheet, where one bad clip must not stop the others."""

@@ -1,0 +1,107 @@
+"""Scoring a folder of masks, ours or another tool's, against a sheet's tracings."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endotrace.batch.failures import explain
+from endotrace.batch.receipts import read_receipt, receipt_path
+from endotrace.data.loading import load_labels, load_sequence, load_tracing
+from endotrace.data.row import Row
+from endotrace.data.sequence import Sequence, Tracing
+from endotrace.errors import InputError
+from endotrace.evaluation.measurements import (
+    ClipMeasurement,
+    clip_table,
+    measure_tracing,
+    with_sheet_columns,
+)
+from endotrace.evaluation.metrics import METRIC_COLUMNS, metric_rows
+from endotrace.outputs.clip import TABLE
+from endotrace.outputs.table import spreadsheet_text
+
+ERRORS = {
+    "fac_error": "fac_percent",
+    "ef_error": "ef_percent",
+    "biplane_ef_error": "biplane_ef_percent",
+}
+"""Of the mask's figure less the tracing's, in percentage points."""
+
+_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".tif", ".tiff", ".png", ".npy", ".npz", "")
+
+
+@dataclass(frozen=True)
+class Score:
+    row: Row
+    metrics: list[dict[str, Any]]
+    measured: ClipMeasurement
+    expert: ClipMeasurement
+    problem: str
+    """Why there was no mask to score, if there was none."""
+
+
+def mask_files(folder: Path, row: Row) -> list[Path]:
+    """What in `folder` could be the row's mask."""
+    return [path for ending in _ENDINGS if (path := folder / f"{row.id}{ending}").exists()]
+
+
+def score_row(row: Row, folder: Path, label: int | None) -> Score:
+    """A missing or unreadable mask scores as an empty one. An unreadable tracing raises."""
+    sequence = load_sequence(row)
+    tracing = load_tracing(row, sequence)
+    if len(tracing.traced_frames) == 0:
+        raise InputError(f"{row.mask_files[0]}: no frame has a cavity")
+    try:
+        result, problem = _read_result(row, folder, label, sequence, tracing), ""
+    except Exception as error:
+        result = Tracing(np.zeros_like(tracing.labels))
+        problem = explain(error, folder / row.id)
+    metrics = metric_rows(sequence, tracing, result.labels, result.structures)
+    return Score(row, metrics, *(measure_tracing(sequence, t) for t in (result, tracing)), problem)
+
+
+def _read_result(
+    row: Row, folder: Path, label: int | None, sequence: Sequence, tracing: Tracing
+) -> Tracing:
+    files = mask_files(folder, row)
+    if not files:
+        raise InputError(f"{folder / row.id}.nii.gz: no such mask")
+    if len(files) > 1:
+        raise InputError(f"{files[0]}: {files[1].name} could also be the mask of {row.id}")
+    if receipt := read_receipt(receipt_path(folder, row.id)):
+        return Tracing(load_labels(files[0], sequence), receipt.structures)
+    if label is not None:
+        named = replace(row, mask=files[0], es_mask=None, ed_mask=None, label=label, structures=())
+        return load_tracing(named, sequence)
+    labels = load_labels(files[0], sequence)
+    return Tracing(labels, tracing.structures[: max(int(labels.max()), 1)])
+
+
+def trained_on_ids(folder: Path, rows: list[Row]) -> set[str]:
+    """As `segment` marked them: in its receipts, or in its table where only that was copied."""
+    listed = set()
+    if (folder / TABLE).is_file():
+        table = pd.read_csv(folder / TABLE, dtype=str, keep_default_na=False)
+        if {"id", "trained_on"} <= set(table.columns):
+            listed = set(table.loc[table["trained_on"].str.lower() == "true", "id"])
+
+    def marked(row: Row) -> bool:
+        receipt = read_receipt(receipt_path(folder, row.id))
+        return receipt.measurement.trained_on if receipt else spreadsheet_text(row.id) in listed
+
+    return {row.id for row in rows if marked(row)}
+
+
+def score_table(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:
+    """The metrics by frame and structure, with each clip's errors and sheet columns beside them."""
+    table = pd.DataFrame([m for score in scores for m in score.metrics], columns=METRIC_COLUMNS)
+    measured = clip_table([score.measured for score in scores]).set_index("id")
+    expert = clip_table([score.expert for score in scores]).set_index("id")
+    for error, figure in ERRORS.items():
+        table[error] = table["id"].map(measured[figure] - expert[figure])
+    table["view"] = table["id"].map(expert["view"])
+    table["trained_on"] = table["id"].isin(trained_on)
+    return with_sheet_columns(table, [score.row.extra for score in scores for _ in score.metrics])

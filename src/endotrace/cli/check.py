@@ -1,0 +1,61 @@
+"""`endotrace check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
+from endotrace.errors import InputError
+
+
+def check(
+    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sample sheet.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PNG", help="The contact sheet; by default <SHEET>_check.png, here."),
+    ] = None,
+) -> None:
+    """List every problem of a sheet, and draw its tracings over its images."""
+    from endotrace.batch.checking import check_row
+    from endotrace.data.sheet import inspect_sheet
+    from endotrace.outputs.protection import check_outputs
+    from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, write_contact_sheet
+
+    samples, sheet_problems = inspect_sheet(sheet)
+    problems = [str(problem) for problem in sheet_problems]
+    rows = samples.rows
+    out = out or Path(f"{sheet.stem}_check.png")
+    if out.suffix.lower() != ".png":
+        raise InputError(f"{out}: a PNG picture is written, so its name must end in .png")
+    starts = range(0, len(rows), CLIPS_PER_PAGE)
+    pages = [out.with_stem(f"{out.stem}_{k + 1}") if k else out for k in range(len(starts))]
+    check_outputs(pages, [sheet, *(file for row in rows for file in row.files)])
+
+    notes: dict[str, list[str]] = {}
+    drawn, sound = [], 0
+    with progress("Checking", len(rows)) as advance:
+        for start, page in zip(starts, pages, strict=True):
+            cards = []
+            for row in rows[start : start + CLIPS_PER_PAGE]:
+                finding = check_row(row)
+                problems += [f"row {row.line}: {problem}" for problem in finding.problems]
+                sound += not finding.problems
+                cards += [finding.card] if finding.card else []
+                for note in finding.notes:
+                    notes.setdefault(note, []).append(row.id)
+                advance(row.id)
+            if cards:
+                write_contact_sheet(page, cards)
+                drawn.append(page)
+
+    for note, ids in notes.items():
+        others = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
+        say(f"note: {', '.join(ids[:3])}{others}: {note}")
+    for problem in problems:
+        complain(problem)
+    say(f"{counted(sound, 'row')} sound, {counted(len(problems), 'problem')}")
+    for page in drawn:
+        say(f"Contact sheet: {page}")
+    if problems:
+        raise typer.Exit(SOME_FAILED if drawn else BAD_INPUT)

@@ -1,0 +1,94 @@
+"""`endotrace click`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endotrace.batch.failures import explain
+from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say
+from endotrace.errors import InputError
+
+if TYPE_CHECKING:
+    from endotrace.data.sequence import Clicks
+    from endotrace.data.sheet import Sheet
+
+
+def click(
+    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sample sheet.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="SHEET", help="The copy with clicks; by default <SHEET>_clicks."),
+    ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also show the clips that have their clicks.")
+    ] = False,
+) -> None:
+    """Record each clip's two clicks in a window.
+
+    They go to a copy of the sheet, saved after every clip. Run it again to carry on.
+    """
+    from endotrace.data.loading import load_sequence
+    from endotrace.data.sheet import read_sheet
+    from endotrace.data.sheet_writer import write_clicks
+    from endotrace.outputs.protection import check_outputs
+
+    samples = read_sheet(sheet, require_files=False)
+    out = out or sheet.with_stem(f"{sheet.stem}_clicks")
+    check_outputs([out], [sheet, *(file for row in samples.rows for file in row.files)])
+    clicks = _earlier_clicks(samples, out) if out.exists() else {}
+    rows = [row for row in samples.rows if every or not (row.clicks or row.id in clicks)]
+    if not rows:
+        say("Every clip has its clicks; --all shows them again")
+        return
+    try:
+        from endotrace.cli.click_window import Choice, ClickWindow
+    except ImportError as error:
+        raise InputError(f"the window needs Python's tkinter ({error})") from None
+
+    shown: list[int] = []
+    failed, index, saved = set(), 0, set()
+    with ClickWindow() as window:
+        while index < len(rows):
+            row = rows[index]
+            try:
+                sequence = load_sequence(replace(row, clicks=clicks.get(row.id, row.clicks)))
+            except Exception as error:
+                complain(explain(error, row.image))
+                failed.add(row.id)
+                index += 1
+                continue
+            answer = window.ask(sequence, f"{row.id} ({index + 1} of {len(rows)})")
+            if answer is Choice.QUIT:
+                break
+            if answer is Choice.BACK:
+                index = shown.pop() if shown else index
+                continue
+            if not isinstance(answer, Choice):
+                clicks[row.id] = answer
+                write_clicks(sheet, out, clicks)
+                saved.add(row.id)
+            shown.append(index)
+            index += 1
+    say(f"Clicks of {counted(len(saved), 'clip')} saved: {out}" if saved else "No new clicks")
+    if failed:
+        raise typer.Exit(BAD_INPUT if len(failed) == len(rows) else SOME_FAILED)
+
+
+def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":
+    """The clicks in an earlier copy, which is rewritten only if it holds nothing else of its own."""
+    from endotrace.data.sheet import read_sheet
+
+    originals = {row.id: row for row in samples.rows}
+    clicks = {}
+    for row in read_sheet(out, require_files=False).rows:
+        original = originals.get(row.id)
+        if original is None or replace(row, clicks=original.clicks) != original:
+            raise InputError(
+                f"{out}: its row {row.id} differs from {samples.path.name} in more than clicks, so "
+                "it will not be replaced; click on that copy, or choose another --out"
+            )
+        if row.clicks:
+            clicks[row.id] = row.clicks
+    return clicks

@@ -1,0 +1,100 @@
+"""`endotrace evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endotrace.batch.failures import explain
+from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
+from endotrace.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ERROR_TITLES = {
+    "fac_error": "Fractional area change",
+    "ef_error": "Ejection fraction",
+    "biplane_ef_error": "Biplane ejection fraction",
+}
+
+
+def evaluate(
+    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sheet with the tracings.")],
+    masks: Annotated[Path, typer.Option(metavar="DIR", help="Holds <id>.nii.gz for each row.")],
+    out: Annotated[Path, typer.Option(metavar="CSV", help="The scores, frame by frame.")],
+    label: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The cavity's value in another tool's label maps."),
+    ] = None,
+) -> None:
+    """Score masks against the sheet's tracings.
+
+    It takes every traced row that is not marked `train`. A missing mask counts as a failure.
+    """
+    from endotrace.batch import scoring
+    from endotrace.data.sheet import read_sheet
+    from endotrace.outputs.clip import TABLE
+    from endotrace.outputs.protection import check_csv_name, check_outputs
+    from endotrace.outputs.table import write_csv
+
+    samples = read_sheet(sheet, require_files=False)
+    rows = [row for row in samples.test_rows if row.traced]
+    if not rows:
+        raise InputError(f"{sheet}: no row outside the training split has a tracing")
+    found = [path for row in rows for path in scoring.mask_files(masks, row)]
+    if not found:
+        raise InputError(f"{masks}: holds no mask for any row, such as {rows[0].id}.nii.gz")
+    check_outputs(
+        [out], [sheet, masks / TABLE, *found, *(f for r in samples.rows for f in r.files)]
+    )
+    check_csv_name(out)
+    trained_on = scoring.trained_on_ids(masks, rows)
+
+    scores = []
+    with progress("Scoring", len(rows)) as advance:
+        for row in rows:
+            try:
+                scores.append(scoring.score_row(row, masks, label))
+                problem = scores[-1].problem
+            except Exception as error:
+                problem = explain(error, row.image)
+            if problem:
+                complain(problem)
+            advance(row.id)
+    if not scores:
+        raise typer.Exit(BAD_INPUT)
+    table = scoring.score_table(scores, trained_on)
+    write_csv(table, out)
+
+    _summarise(table[~table["trained_on"]])
+    missing = sum(bool(score.problem) for score in scores)
+    for count, remark in (
+        (len(trained_on), "left out of the summary: the model was trained on their subjects"),
+        (missing, "with no readable mask, counted as failed"),
+        (len(rows) - len(scores), "not scored: the clip or its tracing could not be read"),
+    ):
+        if count:
+            say(f"{counted(count, 'clip')} {remark}")
+    say(f"Scores by frame: {out}")
+    raise typer.Exit(SOME_FAILED if missing or len(scores) < len(rows) else 0)
+
+
+def _summarise(table: "pd.DataFrame") -> None:
+    for (structure, unit), rows in table.groupby(["structure", "unit"], sort=False):
+        means = rows[["dice", "mean_distance", "hausdorff", "hd95"]].mean()
+        say(
+            f"{structure}: Dice {means['dice']:.3f}, "
+            f"mean distance {means['mean_distance']:.2f} {unit}, "
+            f"Hausdorff {means['hausdorff']:.2f} {unit}, HD95 {means['hd95']:.2f} {unit} "
+            f"({counted(len(rows), 'frame')} of {counted(rows['id'].nunique(), 'clip')}, "
+            f"{rows['failed'].sum()} failed)"
+        )
+    for column, title in _ERROR_TITLES.items():
+        each = "subject" if column == "biplane_ef_error" else "id"
+        errors = table.dropna(subset=column).drop_duplicates(each)[column]
+        if len(errors):
+            say(
+                f"{title}: mean absolute error {errors.abs().mean():.1f} points, bias "
+                f"{errors.mean():+.1f} ({counted(len(errors), each.replace('id', 'clip'))})"
+            )

@@ -1,0 +1,49 @@
+"""The `endotrace` command. Each command imports its libraries when it runs, so help is quick."""
+
+import os
+import sys
+
+import typer
+
+from endotrace.batch.failures import explain
+from endotrace.cli import check, click, evaluate, import_camus, reproduce, segment, train
+from endotrace.cli.console import BAD_INPUT, complain
+
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+)
+
+app = typer.Typer(
+    help="Trace the left ventricle in echo clips, having learned from about ten traced ones. "
+    "A research tool, not a medical device.",
+    epilog="Exit status: 0 done, 1 some clips failed and the rest were written, "
+    "2 bad input and nothing done.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    import_camus.import_camus,
+    check.check,
+    click.click,
+    train.train,
+    segment.segment,
+    evaluate.evaluate,
+    reproduce.reproduce,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Set before NumPy loads: work is shared among processes, each with one thread.
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    try:
+        app(arguments, prog_name="endotrace")
+    except Exception as error:
+        complain(explain(error))
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,85 @@
+"""`endotrace segment`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endotrace.batch.failures import Failure
+from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
+from endotrace.errors import InputError
+
+if TYPE_CHECKING:
+    from endotrace.batch.segmenting import Done
+    from endotrace.data.row import Row
+
+
+def segment(
+    source: Annotated[
+        Path, typer.Argument(metavar="SHEET_OR_CLIP", help="A sample sheet, or one clip.")
+    ],
+    model: Annotated[Path, typer.Option(metavar="FILE", help="From `endotrace train`.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    no_clicks: Annotated[
+        bool, typer.Option("--no-clicks", help="Start automatically, ignoring the sheet's clicks.")
+    ] = False,
+    no_movies: Annotated[bool, typer.Option("--no-movies", help="Skip the overlays.")] = False,
+    view: Annotated[
+        str, typer.Option(metavar="NAME", help="The view of clips that state none, such as 4CH.")
+    ] = "",
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Worker processes; by default, one for each core."),
+    ] = None,
+) -> None:
+    """Write masks, contours, movies and measurements.
+
+    It takes every row of a sheet that is not marked `train`. Run it again to resume.
+    """
+    from endotrace.batch.segmenting import Batch, Done
+    from endotrace.batch.workers import available_cores
+    from endotrace.data.sheet import is_sheet, read_sheet, row_for_clip
+    from endotrace.data.views import normal_view
+    from endotrace.outputs.clip import TABLE
+
+    if not source.exists():
+        raise InputError(f"{source}: no such file or folder")
+    sheet = read_sheet(source, require_files=False) if is_sheet(source) else None
+    rows = list(sheet.test_rows) if sheet else [row_for_clip(source)]
+    if not rows:
+        raise InputError(f"{source}: every row is marked train, so there is nothing to segment")
+    rows = [replace(row, view=row.view or normal_view(view)) for row in rows]
+    batch = Batch.open(model, out, clicks=not no_clicks, movies=not no_movies)
+    batch.check(rows, [source, *(f for row in (sheet.rows if sheet else rows) for f in row.files)])
+
+    with progress("Segmenting", len(rows)) as advance:
+
+        def report(row: "Row", result: "Done | Failure") -> None:
+            if isinstance(result, Failure):
+                complain(result.message)
+            advance(row.id)
+
+        results = batch.run(rows, jobs or available_cores(), report)
+    done = [result for result in results if isinstance(result, Done)]
+    if not done:
+        raise typer.Exit(BAD_INPUT)
+    batch.finish(rows, results, keep_others=sheet is None)
+    _summarise(done)
+    failed = len(rows) - len(done)
+    say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / TABLE}")
+    raise typer.Exit(SOME_FAILED if failed else 0)
+
+
+def _summarise(done: "list[Done]") -> None:
+    clips = [result.measurement for result in done]
+    for clip in clips:
+        if clip.flags:
+            say(f"flagged: {clip.id}: {', '.join(clip.flags)}")
+    for count, remark in (
+        (sum(result.reused for result in done), "already up to date"),
+        (sum(clip.trained_on for clip in clips), "of subjects that the model was trained on"),
+        (sum(clip.unit == "px" for clip in clips), "measured in pixels; the table's notes say why"),
+    ):
+        if count:
+            say(f"{counted(count, 'clip')} {remark}")

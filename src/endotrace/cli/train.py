@@ -1,0 +1,67 @@
+"""`endotrace train`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from endotrace.cli.console import counted, say
+from endotrace.errors import InputError
+
+
+def train(
+    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sample sheet.")],
+    model: Annotated[Path, typer.Option(metavar="FILE", help="The model to write (HDF5).")],
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="path (the default), paper, mean-shape and others."),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="YAML", help="Settings to lay over the method's.")
+    ] = None,
+) -> None:
+    """Learn a model from a sheet's traced clips.
+
+    It uses the rows whose split is `train`, or every traced row if there is no split.
+    """
+    import h5py
+
+    from endotrace import api
+    from endotrace.outputs.protection import check_outputs, sweep_partial_files
+    from endotrace.settings.method import DEFAULT_METHOD
+
+    method = method or DEFAULT_METHOD
+    changes = _read_changes(config, method) if config else {}
+    samples = api.read_sheet(sheet, require_files=False)
+    named = (file for row in samples.rows for file in row.files)
+    check_outputs([model], [sheet, *filter(None, [config]), *named])
+    if model.exists() and model.stat().st_size and not h5py.is_hdf5(model):
+        raise InputError(f"{model}: exists and is not a model, so it will not be replaced")
+
+    began = time.monotonic()
+
+    def announce(stage: str) -> None:
+        say(f"[{time.monotonic() - began:4.0f} s] {stage}", stderr=True)
+
+    trained = api.train(samples, method, changes, announce=announce)
+    sweep_partial_files([model])
+    api.save_model(trained, model)
+    views = f" ({', '.join(filter(None, trained.views))})" if any(trained.views) else ""
+    say(f"Trained {method} on {counted(len(trained.subjects), 'subject')}{views}: {model}")
+
+
+def _read_changes(path: Path, method: str) -> dict[str, Any]:
+    import yaml
+
+    from endotrace.settings.method import settings_of
+
+    settings_of(method)  # an unknown method is not the file's fault
+    try:
+        changes = yaml.safe_load(path.read_bytes()) or {}
+        if not isinstance(changes, dict):
+            raise InputError("it must hold settings by name, such as `seed: 1`")
+        settings_of(method, changes)
+    except (yaml.YAMLError, InputError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+    return changes
