@@ -6,6 +6,7 @@ Fields may be arrays, numbers, text, None, tuples, lists, dictionaries and other
 import dataclasses
 import types
 import typing
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,13 +19,19 @@ T = TypeVar("T")
 
 
 def save(value: Any, path: Path | str) -> None:
+    save_each([value], path)
+
+
+def save_each(values: Iterable[Any], path: Path | str) -> None:
+    """Several values in one file, written one at a time; `load` takes one by its index."""
     with atomic_path(path) as partial, h5py.File(partial, "w") as file:
-        write(file, "value", value)
+        for index, value in enumerate(values):
+            write(file, str(index), value)
 
 
-def load(kind: type[T], path: Path | str) -> T:
+def load(kind: type[T], path: Path | str, index: int = 0) -> T:
     with h5py.File(path, "r") as file:
-        return typing.cast(T, read(kind, file["value"]))
+        return typing.cast(T, read(kind, file[str(index)]))
 
 
 def write(parent: h5py.Group, name: str, value: Any) -> None:

@@ -21,6 +21,10 @@ class StoredModel:
     cases_file: Path
     part_files: dict[str, Path]
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.basis_file, self.cases_file, *self.part_files.values()]
+
     def load(self) -> ViewModel:
         parts = {
             stage.name: store.load(stage.output_type, self.part_files[stage.name])
@@ -47,6 +51,13 @@ class Outcome:
     sequence_file: Path
     tracing_file: Path | None
     segmentation_file: Path
+    batch_index: int = 0
+    """Which of the segmentations in that file."""
+
+    @property
+    def files(self) -> list[Path]:
+        traced = [self.tracing_file] if self.tracing_file else []
+        return [self.sequence_file, self.segmentation_file, *traced]
 
     def sequence(self) -> Sequence:
         return store.load(Sequence, self.sequence_file)
@@ -55,4 +66,4 @@ class Outcome:
         return store.load(Tracing, self.tracing_file) if self.tracing_file else None
 
     def segmentation(self) -> Segmentation:
-        return store.load(Segmentation, self.segmentation_file)
+        return store.load(Segmentation, self.segmentation_file, self.batch_index)

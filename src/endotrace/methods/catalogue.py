@@ -1,5 +1,8 @@
 """Which stages a set of settings calls for."""
 
+from importlib.util import find_spec
+from typing import Any
+
 from endotrace.errors import InputError
 from endotrace.methods.cascade import recipe as cascade
 from endotrace.methods.excerpt import recipe as excerpt
@@ -30,3 +33,15 @@ def segmenter_of(settings: Settings) -> Stage:
 
 def training_stages(settings: Settings) -> list[Stage]:
     return [REFERENCE, *segmenter_of(settings).upstream]
+
+
+def used_settings(settings: Settings) -> dict[str, Any]:
+    """The values of the settings that this method reads, by dotted name."""
+    stages = [*training_stages(settings), segmenter_of(settings)]
+    names = {"seed", "host", "grid", "start", "training"}.union(*(s.all_reads for s in stages))
+    return settings.values_of(sorted(n for n in names if n.rpartition(".")[0] not in names))
+
+
+def check_installed(settings: Settings) -> None:
+    if settings.host == "u-net" and find_spec("torch") is None:
+        raise InputError("the U-Net needs PyTorch: in a clone, run `pip install '.[unet]'`")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from threadpoolctl import threadpool_limits
 
 from endotrace.data.sequence import Segmentation, Sequence
-from endotrace.errors import InputError
-from endotrace.methods.catalogue import training_stages
+from endotrace.methods.catalogue import check_installed, training_stages
 from endotrace.methods.segmenting import ViewModel
+from endotrace.methods.serving import serving_view
 from endotrace.methods.stage import fit_stages
 from endotrace.methods.training import Example, prepare
 from endotrace.settings.method import Settings
@@ -30,13 +30,7 @@ class Model:
         return self.for_view(sequence).segment(sequence)
 
     def for_view(self, sequence: Sequence) -> ViewModel:
-        if sequence.view in self.views:
-            return self.views[sequence.view]
-        if len(self.views) == 1 and (not sequence.view or "" in self.views):
-            return next(iter(self.views.values()))
-        stated = f"its view is {sequence.view}" if sequence.view else "its view is not given"
-        known = ", ".join(view or "no view" for view in self.views)
-        raise InputError(f"{sequence.id}: {stated}, and the model was trained on {known}")
+        return self.views[serving_view(sequence.view, self.views, sequence.id)]
 
 
 def fit_model(
@@ -46,6 +40,7 @@ def fit_model(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Model:
     """Run every stage in this process; `announce` hears each stage's name as it begins."""
+    check_installed(settings)
     views = {}
     with threadpool_limits(1):
         for view, examples in examples_by_view.items():

@@ -1,7 +1,6 @@
 """What every method's training begins with: its examples on a working grid."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from endotrace.data.grid import Grid, choose_grid, working_case
@@ -21,14 +20,6 @@ class Basis:
     grid: Grid
     structures: tuple[str, ...]
     subjects: tuple[str, ...]
-
-
-def sampled_subjects(subjects: Iterable[str], count: int | None, seed: int) -> set[str]:
-    """A seeded sample of `count` subjects, or all of them; samples of one seed nest."""
-    shuffled = sorted(set(subjects), key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest())
-    if count and count > len(shuffled):
-        raise InputError(f"training.subjects is {count}, but there are only {len(shuffled)}")
-    return set(shuffled[:count])
 
 
 def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, list[WorkingCase]]:

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+CORES ?= 2
+BIN := .venv/bin
+
+.PHONY: reproduce test lint install
+
+reproduce: install
+	$(BIN)/snakemake --cores $(CORES) $(ARGS)
+
+test: install
+	$(BIN)/pytest --numprocesses $(CORES) --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,31 @@
+# The paper's experiment. Change it here, with --config KEY=VALUE, or with an overlay from this
+# folder: snakemake --cores 2 --configfile config/ablations.yaml
+
+samples: null # a sample sheet; null is the built-in, simulated cohort
+results: results
+work: null # intermediates; null is results/work for any run under results/, else RESULTS/work
+seed: 0 # of the splits, of training and of the bootstrap
+
+simulation: {} # such as {subjects: 20, frames: 4, size: 140, seed: 0}
+
+# sheet: the sheet's own split or, where it has none, seeded halves by subject
+# k-fold or leave-one-out: by subject
+split: sheet
+folds: 5 # for k-fold
+repeats: 1 # each further repeat draws the subjects anew, in the same numbers
+
+methods: [paper, as-printed, homogeneous, mean-shape, path]
+
+# Changes to the defaults in docs/settings.md, for every method that does not itself fix them.
+settings: {} # such as {level_set: {length_weight: 2}}
+
+# Each variant is run as one more method.
+variants: {} # such as {no-shape-prior: {base: paper, level_set: {shape_weight: 0}}}
+
+# Each sweep gives a table and a plot.
+sweeps: {} # such as {length: {methods: [paper], setting: level_set.length_weight, values: [0, 2, 8]}}
+
+reference: null # of the paired differences; null is paper, else path, else the first method
+group_by: [] # columns of the sheet by which to group the results
+movies: true # overlay movies of path, or else of the first method
+batch: 1 # sequences per segmentation job; raise it where start-up outweighs the work

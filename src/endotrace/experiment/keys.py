@@ -1,0 +1,54 @@
+"""Keys: a result's file is named after everything that it depends on, the source code included."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+
+
+def key_of(modules: Iterable[str], *values: object) -> str:
+    """A short digest of `values`, and of the sources of `modules` and all that they import."""
+    text = json.dumps([_source_digest(frozenset(modules)), values], sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def imported_closure(modules: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module not in found:
+            found.add(module)
+            waiting += _imports(module)
+    return found
+
+
+@cache
+def _source_digest(modules: frozenset[str]) -> str:
+    files = {_file(module) for module in imported_closure(modules)}
+    for folder in {file.parent for file in files}:
+        for kind in ("html", "j2", "css", "js"):
+            files.update(folder.glob(f"*.{kind}"), folder.glob(f"templates/*.{kind}"))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """The package's modules that this one imports, at its top or inside a function."""
+    names = []
+    for node in ast.walk(ast.parse(_file(module).read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    # Settings count by their values, so editing one default reruns only the stages that read it.
+    ours = (name for name in names if name.startswith("endotrace."))
+    return [n for n in ours if not n.startswith("endotrace.settings.") and _file(n).is_file()]
+
+
+def _file(module: str) -> Path:
+    return _SOURCE_ROOT / (module.replace(".", "/") + ".py")

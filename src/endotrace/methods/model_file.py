@@ -1,0 +1,72 @@
+"""A model as one HDF5 file, with its format version, settings and package version."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+import h5py
+
+from endotrace.atomic import atomic_path
+from endotrace.data import store
+from endotrace.errors import InputError
+from endotrace.methods.catalogue import check_installed, training_stages
+from endotrace.methods.model import Model
+from endotrace.methods.segmenting import ViewModel
+from endotrace.methods.training import Basis
+from endotrace.settings.method import Settings
+
+FORMAT = "endotrace model"
+FORMAT_VERSION = 1
+
+
+def save_model(model: Model, path: Path | str) -> None:
+    # The newer HDF5 layout checksums its metadata, as the store does its arrays.
+    with atomic_path(path) as partial, h5py.File(partial, "w", libver=("v110", "v110")) as file:
+        file.attrs["format"] = FORMAT
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["package_version"] = version("endotrace")
+        file.attrs["method"] = model.method
+        file.attrs["settings"] = model.settings.model_dump_json()
+        store.write(file, "view_names", list(model.views))
+        for index, view in enumerate(model.views.values()):
+            group = file.create_group(f"views/{index}")
+            for name, part in {"basis": view.basis, **view.parts}.items():
+                store.write(group, name, part)
+
+
+def load_model(path: Path | str) -> Model:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such model file")
+    if not h5py.is_hdf5(path):
+        raise InputError(f"{path}: not an endotrace model (it is not an HDF5 file)")
+    try:
+        with h5py.File(path, "r") as file:
+            _check_format(file, path)
+            return _read(file, path)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path}: the model file is truncated or damaged ({error})") from None
+
+
+def _check_format(file: h5py.File, path: Path | str) -> None:
+    if str(file.attrs.get("format")) != FORMAT:
+        raise InputError(f"{path}: not an endotrace model (it is some other HDF5 file)")
+    if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: a newer endotrace ({file.attrs['package_version']}) wrote this model in "
+            f"format {found}, and this one reads up to {FORMAT_VERSION}; upgrade endotrace"
+        )
+
+
+def _read(file: h5py.File, path: Path | str) -> Model:
+    settings = Settings.parse(json.loads(file.attrs["settings"]), str(path))
+    check_installed(settings)
+    views = {}
+    for index, name in enumerate(store.read(list[str], file["view_names"])):
+        group = file[f"views/{index}"]
+        parts = {
+            s.name: store.read(s.output_type, group[s.name]) for s in training_stages(settings)
+        }
+        views[name] = ViewModel(settings, store.read(Basis, group["basis"]), parts)
+    return Model(file.attrs["method"], settings, views)

@@ -1,0 +1,100 @@
+"""The workflow's config: which methods run on which data, and what is made of the results."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from endotrace.errors import InputError
+from endotrace.settings.method import DEFAULT_METHOD, METHODS, Settings
+from endotrace.settings.section import Section, merged
+from endotrace.settings.simulation import SimulationSettings
+
+
+def _listed(value: Any) -> Any:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+def _expanded(value: Any) -> Any:
+    if value is None:
+        return None
+    path = os.path.expandvars(str(value))
+    if path.startswith("$"):
+        raise ValueError(f"the environment variable in '{path}' is not set")
+    return Path(path).expanduser()
+
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=80)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Sweep(Section):
+    """One setting taken through several values, for each of some methods or variants."""
+
+    methods: Names = Field(min_length=1)
+    setting: str
+    values: list[Any] = Field(min_length=1)
+
+    def variants(self) -> dict[str, tuple[str, Any]]:
+        """Each point's method and value, by the name that it has in the tables."""
+        points = ((method, value) for method in self.methods for value in self.values)
+        return {f"{method} {self.setting}={value}": (method, value) for method, value in points}
+
+
+class RunConfig(Section):
+    """config/config.yaml explains each of these."""
+
+    samples: Annotated[Path | None, BeforeValidator(_expanded)] = None
+    results: Annotated[Path, BeforeValidator(_expanded)] = Path("results")
+    work: Annotated[Path | None, BeforeValidator(_expanded)] = None
+    seed: int = Field(0, ge=0, lt=2**31)
+    simulation: SimulationSettings = Field(default_factory=SimulationSettings)
+
+    split: Literal["sheet", "k-fold", "leave-one-out"] = "sheet"
+    folds: int = Field(5, ge=2)
+    repeats: int = Field(1, ge=1, le=1000)
+
+    methods: Names = Field(["paper", "as-printed", "homogeneous", "mean-shape", DEFAULT_METHOD])
+    settings: dict[str, Any] = Field({})
+    variants: dict[Name, dict[str, Any]] = Field({})
+    sweeps: dict[Name, Sweep] = Field({})
+
+    reference: str | None = None
+    group_by: Names = Field([])
+    movies: bool = True
+    batch: int = Field(1, ge=1)
+
+    @property
+    def work_folder(self) -> Path:
+        """Every run under results/ shares one, and so shares the jobs that they have in common."""
+        shared = Path("results")
+        return (
+            self.work or (shared if self.results.is_relative_to(shared) else self.results) / "work"
+        )
+
+    def method_settings(self) -> dict[str, Settings]:
+        """Every method, variant and sweep point of the run."""
+        Settings.parse(merged(self.settings), "settings")
+        if taken := METHODS.keys() & self.variants.keys():
+            raise InputError(f"variants: '{min(taken)}' is already the name of a method")
+        layers = {name: self._layers(name) for name in [*self.methods, *self.variants]}
+        for sweep in self.sweeps.values():
+            for name, (method, value) in sweep.variants().items():
+                layers[name] = [*self._layers(method), {sweep.setting: value}]
+        if not layers:
+            raise InputError("methods: there is nothing to run")
+        return {name: Settings.parse(merged(*stack), name) for name, stack in layers.items()}
+
+    def _layers(self, name: str, within: tuple[str, ...] = ()) -> list[dict[str, Any]]:
+        if name in METHODS:
+            return [{"seed": self.seed}, self.settings, METHODS[name]]
+        if name in within:
+            raise InputError(f"variant '{name}' is based on itself")
+        if name not in self.variants:
+            known = ", ".join([*METHODS, *self.variants])
+            raise InputError(f"unknown method '{name}' (choose from {known})")
+        changes = dict(self.variants[name])
+        if "base" not in changes:
+            raise InputError(f"variant '{name}' needs a base, such as 'base: paper'")
+        return [*self._layers(str(changes.pop("base")), (*within, name)), changes]

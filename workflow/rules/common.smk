@@ -1,0 +1,30 @@
+from endotrace.experiment.planning import plan_run
+
+plan, products = plan_run(config, captions=Path(workflow.basedir) / "workflow/report")
+WORK = plan.work
+RESULTS = plan.config.results
+
+
+wildcard_constraints:
+    name="[^/]+",
+
+
+def job_of(jobs):
+    return lambda wildcards: jobs[wildcards.name]
+
+
+def inputs_of(jobs):
+    return lambda wildcards: jobs[wildcards.name].inputs
+
+
+rule stamp:
+    """Mark the key that a result should have, in place of the key that it had."""
+    output:
+        stamp=RESULTS / ".stamps/{name}/{key}",
+    log:
+        RESULTS / "logs/stamp/{name}-{key}.log",
+    localrule: True
+    params:
+        folder=subpath(output.stamp, parent=True),
+    shell:
+        "rm -fv {params.folder:q}/* >{log:q} && touch {output.stamp:q}"
