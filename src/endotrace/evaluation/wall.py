@@ -20,6 +20,8 @@ class Wall:
 
     points: np.ndarray
     """(point, 2): row and column."""
+    outward: np.ndarray
+    """(point, 2): the step in pixels that goes one unit of length along the outward normal."""
     contrast: np.ndarray
     """Grey level outside less the cavity's median, signed so that it is positive on average.
     NaN where the wall leaves the sector."""
@@ -35,9 +37,11 @@ def traced_wall(
     points = _even_points(max(mask_contours(cavity), key=len) * spacing) / spacing
     smooth = ndimage.gaussian_filter1d(points * spacing, 2, axis=0, mode="wrap")
     tangents = np.roll(smooth, -1, axis=0) - np.roll(smooth, 1, axis=0)
-    outward = tangents[:, ::-1] * [-1, 1] / np.linalg.norm(tangents, axis=1, keepdims=True)
+    outward = (
+        tangents[:, ::-1] * [-1, 1] / np.linalg.norm(tangents, axis=1, keepdims=True) / spacing
+    )
     diameter = 2 * np.sqrt(cavity.sum() * np.prod(spacing) / np.pi)
-    band = (points + _DEPTHS[:, None, None] * diameter * outward / spacing).T
+    band = (points + _DEPTHS[:, None, None] * diameter * outward).T
     seen = ndimage.map_coordinates(sector, band, order=0).all(axis=1)
     outside = ndimage.map_coordinates(frame, band, output=float, order=1).mean(axis=1)
 
@@ -46,7 +50,16 @@ def traced_wall(
 
     contrast = np.full(_POINTS, np.nan)
     contrast[seen] = around(outside * seen)[seen] / around(seen)[seen] - np.median(frame[cavity])
-    return Wall(points, -contrast if np.nansum(contrast) < 0 else contrast)
+    return Wall(points, outward, -contrast if np.nansum(contrast) < 0 else contrast)
+
+
+def leaks(wall: Wall, cavity: np.ndarray, depth: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whether `cavity` reaches `depth` beyond the wall: at each point of its weakest quarter, and
+    of its strongest."""
+    covered = ndimage.map_coordinates(cavity, (wall.points + depth * wall.outward).T, order=0)
+    by_contrast = np.argsort(wall.contrast, kind="stable")[: np.isfinite(wall.contrast).sum()]
+    quarter = len(by_contrast) // 4
+    return covered[by_contrast[:quarter]], covered[by_contrast[len(by_contrast) - quarter :]]
 
 
 def _even_points(contour: np.ndarray) -> np.ndarray:

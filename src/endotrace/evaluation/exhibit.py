@@ -1,0 +1,174 @@
+"""One traced test sequence of a level-set method, opened up for the figures and the claims."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from endotrace.data import store
+from endotrace.data.grey import grey_frames
+from endotrace.data.grid import Axis, axes_of, working_sequence
+from endotrace.data.sector import find_sector
+from endotrace.data.sequence import Segmentation, Sequence, Tracing
+from endotrace.data.working import WorkingSequence
+from endotrace.evaluation.selection import Outcomes, cavity_rows, shown_frames, wall_locations
+from endotrace.evaluation.wall import Wall, leaks, traced_wall
+from endotrace.experiment.outcome import Outcome
+from endotrace.methods.paper.inspection import Inspection, inspect
+from endotrace.methods.segmenting import ViewModel
+from endotrace.methods.training import Basis
+
+GREY_LEVELS = np.linspace(0, 150, 301)
+"""The normalised grey levels over which probability curves run."""
+
+
+def threshold(curve: np.ndarray) -> float:
+    """The lowest of `GREY_LEVELS` that is at least as likely myocardium as blood."""
+    return float(GREY_LEVELS[curve >= 0.5].min(initial=np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    """Files are read on first use. What is asked of every test sequence keeps no image."""
+
+    outcome: Outcome
+    metrics: pd.DataFrame
+
+    def under(self, method: str, outcomes: Outcomes) -> "Exhibit | None":
+        """The same sequence in the same repeat, as another method segmented it."""
+        key = self.outcome.id, self.outcome.repeat
+        twins = (o for o in outcomes.get(method, []) if (o.id, o.repeat) == key)
+        return next((Exhibit(twin, self.metrics) for twin in twins), None)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The cavity's metrics, by frame from 0."""
+        rows = cavity_rows(self.metrics, self.outcome.method, self.outcome.repeat)
+        rows = rows[rows["id"] == self.outcome.id]
+        return rows.set_index(rows["frame"].to_numpy() - 1)
+
+    def distances_px(self, measure: str) -> pd.Series:
+        """In working pixels, and infinite where the result is empty."""
+        return self.rows[measure].astype(float).fillna(np.inf) / self.working_px
+
+    @property
+    def axes(self) -> tuple[Axis, Axis]:
+        return self._placement[0]
+
+    @property
+    def working_px(self) -> float:
+        """The side of a working pixel, in the metrics' unit."""
+        return self._placement[1]
+
+    @cached_property
+    def _placement(self) -> tuple[tuple[Axis, Axis], float]:
+        sequence, model = self.outcome.sequence(), self.outcome.model
+        if not model.settings.start.clicks:
+            sequence = replace(sequence, clicks=None)
+        axes = axes_of(sequence, store.load(Basis, model.basis_file).grid)
+        return axes, axes[0].step * sequence.spacing[0]
+
+    @cached_property
+    def _ascent(self) -> tuple[np.ndarray, bool]:
+        segmentation = self.outcome.segmentation()
+        return segmentation.diagnostics["theta"], segmentation.converged
+
+    @property
+    def intensity_history(self) -> np.ndarray:
+        """(iteration, 2): a and b, from the start on."""
+        return self._ascent[0][:, :2]
+
+    @property
+    def iterations_to_converge(self) -> float:
+        """Infinite if the stopping rule was never met."""
+        thetas, converged = self._ascent
+        return len(thetas) - 1 if converged else np.inf
+
+    def leaks(self, depth_px: float) -> np.ndarray:
+        """[leaking, all] by [drop-out, bright]: counts of wall points over the shown frames."""
+        opened, depth = replace(self), depth_px * self.working_px
+        found = [
+            leaks(opened.wall(frame), opened.segmentation.labels[frame] == 1, depth)
+            for frame in opened.frames
+        ]
+        points = np.hstack(found)
+        return np.array([points.sum(axis=1), [points.shape[1]] * 2])
+
+    @cached_property
+    def sequence(self) -> Sequence:
+        return self.outcome.sequence()
+
+    @cached_property
+    def tracing(self) -> Tracing:
+        tracing = self.outcome.tracing()
+        assert tracing is not None
+        return tracing
+
+    @cached_property
+    def segmentation(self) -> Segmentation:
+        return self.outcome.segmentation()
+
+    @cached_property
+    def model(self) -> ViewModel:
+        return self.outcome.model.load()
+
+    @cached_property
+    def frames(self) -> dict[int, float]:
+        """The shown frames and their phases, from ES to ED."""
+        return shown_frames(self.sequence, self.tracing)
+
+    @property
+    def first_frame(self) -> int:
+        return next(iter(self.frames))
+
+    @cached_property
+    def sector(self) -> np.ndarray:
+        return find_sector(self.sequence.frames)
+
+    @cached_property
+    def grey(self) -> dict[int, np.ndarray]:
+        """The shown frames on the clip's own pixels, from 0 to 255."""
+        frames = enumerate(grey_frames(self.sequence.frames, self.sector))
+        return {index: frame for index, frame in frames if index in self.frames}
+
+    def wall(self, frame: int) -> Wall:
+        cavity = self.tracing.labels[frame] == 1
+        return traced_wall(self.grey[frame], cavity, self.sector, self.sequence.spacing)
+
+    @cached_property
+    def working(self) -> WorkingSequence:
+        """The shown frames in the clip's order, at the phases that the method gave them."""
+        kept = np.array(sorted(self.frames))
+        working = working_sequence(self.sequence, self.axes, kept)
+        return replace(working, phases=self.segmentation.phases[kept])
+
+    @cached_property
+    def view(self) -> Inspection:
+        """The last iteration, on `working`."""
+        model = self.model
+        return inspect(self.working, model.settings, model.parts, self.segmentation.diagnostics)
+
+    def place(self, frame: int) -> int:
+        """Where a shown frame lies in `working` and `view`."""
+        return sorted(self.frames).index(frame)
+
+    def working_pixel(self, point: np.ndarray) -> tuple[int, int]:
+        """The working pixel nearest to a (row, column) point of the clip."""
+        row, column = (
+            int(np.clip(round(axis.to_working(position)), 0, axis.working_size - 1))
+            for axis, position in zip(self.axes, point, strict=True)
+        )
+        return row, column
+
+    @cached_property
+    def locations(self) -> list[int]:
+        """Figure 3's, along the first shown frame's wall."""
+        return wall_locations(self.wall(self.first_frame).contrast)
+
+    @cached_property
+    def curves(self) -> list[np.ndarray]:
+        """The probability of myocardium over `GREY_LEVELS`, at each of `locations`."""
+        place, points = self.place(self.first_frame), self.wall(self.first_frame).points
+        pixels = map(self.working_pixel, points[self.locations])
+        return [self.view.probability_curve(place, *pixel, GREY_LEVELS) for pixel in pixels]

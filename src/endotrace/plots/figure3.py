@@ -1,0 +1,51 @@
+"""Figure 3: contrast varies along the wall, and the learned probability curves follow it."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from endotrace.evaluation.exhibit import GREY_LEVELS, Exhibit, threshold
+from endotrace.evaluation.selection import Outcomes
+from endotrace.plots import panels
+from endotrace.plots.style import AMBER, BLUE, GREY, ORANGE, SKY, WIDTH
+
+_LOOKS = (
+    (BLUE, "--", "weak"),
+    (ORANGE, "-", "strong"),
+    (SKY, "--", "weak"),
+    (AMBER, "-", "strong"),
+)
+
+
+@panels.paper_figure
+def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
+    typical = exhibits[0]
+    frame, wall = typical.first_frame, typical.wall(typical.first_frame)
+    figure = Figure(figsize=(WIDTH, 3.5))
+    image, plot = figure.subplots(1, 2, width_ratios=[1, 1.15])
+    panels.show_frame(image, typical, frame)
+    image.fill(*wall.points.T[::-1], fill=False, edgecolor="white", linewidth=0.5, linestyle=":")
+    image.set_title(f"(a) {panels.frame_title(typical, frame)}", loc="left")
+
+    marked = zip(typical.locations, typical.curves, _LOOKS, strict=True)
+    for number, (index, curve, (colour, dashes, kind)) in enumerate(marked, 1):
+        point, outward = wall.points[index, ::-1], wall.outward[index, ::-1]
+        image.plot(*point, "o", color=colour, markeredgecolor="white", markersize=5.5)
+        image.annotate(
+            str(number), tuple(point), tuple(12 * outward * [1, -1] / np.linalg.norm(outward)),
+            textcoords="offset points", ha="center", va="center", color="white",
+            fontsize=10, fontweight="bold", path_effects=panels.HALO,
+        )  # fmt: skip
+        level = threshold(curve)
+        crossing = f"½ at {level:.0f}" if np.isfinite(level) else "never ½"
+        label = f"{number}: {kind} (contrast {wall.contrast[index]:.0f}), {crossing}"
+        plot.plot(GREY_LEVELS, curve, dashes, color=colour, label=label)
+        if 0 < level < np.inf:
+            plot.plot(level, 0.5, "o", color=colour, markersize=4)
+
+    plot.axhline(0.5, color=GREY, linewidth=0.5, zorder=0)
+    plot.set(xlim=GREY_LEVELS[[0, -1]], ylim=(-0.02, 1.02), ylabel=panels.POSTERIOR_LABEL)
+    plot.set_xlabel("Normalised grey level")
+    plot.set_title("(b) Learned probability at the four locations", loc="left")
+    plot.legend(loc="best", fontsize=7, frameon=True, edgecolor="none")
+    panels.name_source(figure, typical)
+    return figure

@@ -1,0 +1,27 @@
+"""Figure 7: the intensity normalisation coefficients a and b, by iteration."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from endotrace.evaluation.claims import PAPER_SETTLING, settling_iteration
+from endotrace.evaluation.exhibit import Exhibit
+from endotrace.evaluation.selection import Outcomes
+from endotrace.plots import panels
+from endotrace.plots.style import BLUE, GREY, ORANGE, WIDTH
+
+_COEFFICIENTS = (("(a) Gain", "a", BLUE), ("(b) Offset", "b, grey levels", ORANGE))
+
+
+@panels.paper_figure
+def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
+    typical = exhibits[0]
+    figure = Figure(figsize=(WIDTH, 2.7))
+    plots = zip(figure.subplots(1, 2), typical.intensity_history.T, _COEFFICIENTS, strict=True)
+    for axes, values, (title, label, colour) in plots:
+        axes.plot(values, "o-", color=colour, markersize=3)
+        axes.axvline(PAPER_SETTLING, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
+        axes.set_title(f"{title}: settled by iteration {settling_iteration(values)}", loc="left")
+        axes.set(xlabel="Iteration", ylabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    panels.name_source(figure, typical, f"Dashed: the paper's {PAPER_SETTLING} iterations. ")
+    return figure

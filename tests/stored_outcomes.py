@@ -1,0 +1,47 @@
+"""Outcomes and metrics as the workflow would give them, made in one process."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from endotrace.data import store
+from endotrace.evaluation.metrics import metric_rows
+from endotrace.experiment.outcome import Outcome, StoredModel
+from endotrace.methods.model import fit_model
+from endotrace.settings.method import settings_of
+
+
+def trained(folder, method, examples, changes=None):
+    settings = settings_of(method, changes)
+    model = fit_model({"": [lambda e=e: e for e in examples]}, method, settings).views[""]
+    files = {name: folder / f"{method}-{name}.h5" for name in model.parts}
+    for name, part in model.parts.items():
+        store.save(part, files[name])
+    store.save(model.basis, folder / f"{method}-basis.h5")
+    return StoredModel(settings, folder / f"{method}-basis.h5", folder / "unused.h5", files)
+
+
+def segmented(folder, method, stored, examples, columns=None):
+    model, outcomes = stored.load(), []
+    for index, (sequence, tracing) in enumerate(examples):
+        files = [folder / f"{method}-{index}-{kind}.h5" for kind in ("clip", "tracing", "result")]
+        for value, file in zip((sequence, tracing, model.segment(sequence)), files, strict=True):
+            store.save(value, file)
+        name = sequence.id
+        outcomes.append(Outcome(method, 1, 1, name, name, columns or {}, stored, *files))
+    return outcomes
+
+
+def with_result(outcome, file, **changes):
+    """`outcome` with some fields of its segmentation changed."""
+    store.save(replace(outcome.segmentation(), **changes), file)
+    return replace(outcome, segmentation_file=file)
+
+
+def metrics_of(outcomes):
+    return pd.DataFrame(
+        {"method": method, "repeat": o.repeat, **row}
+        for method, listed in outcomes.items()
+        for o in listed
+        for row in metric_rows(o.sequence(), o.tracing(), o.segmentation().labels, ("cavity",))
+    )
