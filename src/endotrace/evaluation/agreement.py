@@ -19,6 +19,10 @@ def measured_pairs(agreement: pd.DataFrame, measure: str) -> pd.DataFrame:
     return agreement.assign(difference=ours - expert, average=(ours + expert) / 2)[expert.notna()]
 
 
+def is_flagged(pairs: pd.DataFrame) -> pd.Series:
+    return pairs["flags"].fillna("") != ""
+
+
 def limits_of_agreement(pairs: pd.DataFrame) -> tuple[float, float, float]:
     """The bias, and the bias less and plus 1.96 standard deviations of a single difference.
 
@@ -52,7 +56,7 @@ def _agreement(pairs: pd.DataFrame, seed: int) -> dict[str, Any]:
         "subjects": subjects.nunique(),
         "clips": len(pairs),
         "failures": int(differences.isna().sum()),
-        "flagged": int(pairs["flags"].fillna("").map(bool).sum()),
+        "flagged": int(is_flagged(pairs).sum()),
         **mean_interval(differences, subjects, seed).columns("bias"),
         "lower_limit": lower,
         "upper_limit": upper,

@@ -8,7 +8,7 @@ import numpy as np
 from endotrace.data.sequence import Clicks
 from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
 from endotrace.errors import InputError
-from endotrace.methods.peers.regions import region_nearest
+from endotrace.methods.peers.regions import against_the_rest, region_nearest
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
 
@@ -50,10 +50,7 @@ def segment(sequence: WorkingSequence, settings: Settings, parts: Parts) -> Esti
     if clicks and not trained.knows_direction:
         clicks = Clicks(clicks.centre)
     network = UNet(trained.width, trained.structure_count)
-    logits = logits_of(network, trained.weights, sequence.frames, clicks)
-    scores = np.stack(
-        [logits[k] - np.delete(logits, k, axis=0).max(axis=0) for k in range(1, len(logits))]
-    )
+    scores = against_the_rest(logits_of(network, trained.weights, sequence.frames, clicks))
     if clicks:
         scores[0] = [region_nearest(frame, clicks.centre) for frame in scores[0]]
     return Estimate(scores)

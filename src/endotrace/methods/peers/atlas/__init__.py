@@ -1,0 +1,1 @@
+"""Multi-atlas registration with locally weighted label fusion."""

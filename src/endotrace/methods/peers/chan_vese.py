@@ -1,0 +1,94 @@
+"""scikit-image's Chan-Vese, frame by frame, in a window around the placed mean shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+from skimage.segmentation import chan_vese
+
+from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
+from endotrace.evaluation.distances import dice
+from endotrace.methods.peers.recipe import PLACED_SHAPE
+from endotrace.methods.peers.regions import region_nearest, window_around
+from endotrace.methods.stage import Parts
+from endotrace.settings.method import Settings
+from endotrace.settings.peers import ChanVeseSettings
+
+_LEVEL_PER_PX = 0.25
+"""The starting level set's slope: scikit-image moves it most where it is within 1 of zero."""
+_START_ERROR_PX = 2.5
+
+
+@dataclass(frozen=True)
+class Tuning:
+    length_weight: float
+    inside_weight: float
+    iterations: int
+
+
+def evolved(
+    frame: np.ndarray, start: np.ndarray, tuning: Tuning, settings: ChanVeseSettings
+) -> np.ndarray:
+    """The level set, positive inside, that grows from the mask `start`."""
+    scores = np.full(frame.shape, -1, np.float32)
+    if not start.any():
+        return scores
+    window = window_around(start, settings.margin_px)
+    inside = start[window]
+    distance = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
+    level_set = chan_vese(
+        ndimage.gaussian_filter(frame[window], settings.smoothing_px),
+        mu=tuning.length_weight,
+        lambda1=tuning.inside_weight,
+        max_num_iter=tuning.iterations,
+        init_level_set=_LEVEL_PER_PX * (distance - np.sign(distance) / 2),
+        extended_output=True,
+    )[1]
+    scores[window] = region_nearest(level_set, ndimage.center_of_mass(inside))
+    return scores
+
+
+def fit_tuning(training: list[WorkingCase], settings: Settings, parts: Parts) -> Tuning:
+    """The combination of the listed values with the best Dice on training frames."""
+    options = settings.chan_vese
+    trials = list(_trials(training, options.tuning_frames, settings.seed))
+
+    def total_dice(tuning: Tuning) -> float:
+        return sum(
+            dice(evolved(frame, start, tuning, options) > 0, truth)
+            for frame, start, truth in trials
+        )
+
+    grid = product(options.length_weights, options.inside_weights, options.iterations)
+    return max((Tuning(*values) for values in grid), key=total_dice)
+
+
+def _trials(
+    training: list[WorkingCase], count: int, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Frames, starts and tracings. A start is the tracing, moved and resized at random.
+
+    The mean shape would not do: on the subjects that it was fitted to it lies too well, and the
+    best choice would be not to move.
+    """
+    random = np.random.default_rng(seed)
+    frames = [(case, frame) for case in training for frame in range(len(case.cavity))]
+    for index in random.permutation(len(frames))[:count]:
+        case, frame = frames[index]
+        cavity = case.cavity[frame]
+        centre = np.array(ndimage.center_of_mass(cavity))
+        matrix = np.exp(random.normal(0, 0.1)) * np.eye(2) + random.normal(0, 0.06, (2, 2))
+        offset = centre - matrix @ centre + random.normal(0, _START_ERROR_PX, 2)
+        start = ndimage.affine_transform(cavity, matrix, offset, order=1) > 0.5
+        yield case.sequence.frames[frame], start, cavity > 0.5
+
+
+def segment(sequence: WorkingSequence, settings: Settings, parts: Parts) -> Estimate:
+    starts = PLACED_SHAPE.segment(sequence, settings, parts).scores[0] > 0
+    scores = [
+        evolved(frame, start, parts["chan_vese_tuning"], settings.chan_vese)
+        for frame, start in zip(sequence.frames, starts, strict=True)
+    ]
+    return Estimate(np.stack(scores)[None])
