@@ -77,7 +77,7 @@ def click(
 
 
 def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":
-    """The clicks in an earlier copy, which is rewritten only if it holds nothing else of its own."""
+    """The clicks in an earlier copy, which may be rewritten only if nothing else would be lost."""
     from endotrace.data.sheet import read_sheet
 
     originals = {row.id: row for row in samples.rows}

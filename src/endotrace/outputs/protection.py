@@ -22,7 +22,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
                 raise InputError(
                     f"{output}: writing it would overwrite the input {protected[identity]}"
                 )
-        if os.path.isdir(output):  # noqa: PTH112  Path.is_dir raises on a name that is too long
+        if output.is_dir():
             raise InputError(f"{output}: is a folder, but a file is to be written there")
     for folder in dict.fromkeys(output.parent for output in outputs):
         if any(identity in protected for identity in _identities(folder)):

@@ -1,0 +1,6 @@
+"""`python -m endotrace`."""
+
+from endotrace.cli.main import main
+
+if __name__ == "__main__":
+    main()
