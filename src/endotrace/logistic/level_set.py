@@ -1,0 +1,87 @@
+"""The level set's evolution (eq. 8), in a band around the contour of each frame."""
+
+import numpy as np
+from numba import njit
+
+from endotrace.template.distance import EDGE_PX, signed_distance
+
+BAND_PX = 3.0
+_REACH_PX = BAND_PX + 1.5
+"""φ is a signed distance this far, so that the band's curvature sees no plateau."""
+_DURATION = 2.0
+"""Of one evolution: a unit of log-odds moves the contour this many pixels."""
+
+
+def initial_phi(field: np.ndarray) -> np.ndarray:
+    """The signed distance, near the contour, that has the zero level of `field`."""
+    return signed_distance(field, _REACH_PX)
+
+
+def evolve(
+    phi: np.ndarray, drive: np.ndarray, length_weight: float, shape_weight: float
+) -> np.ndarray:
+    """Follow `speed` for a while, then make φ a signed distance again.
+
+    The whole band moves, rather than δ(φ) times it: a positive rescaling of ∇φJ with the same
+    resting contours, which lets the contour travel further between renewals.
+    """
+    stable_step = 1 / (4 * length_weight + shape_weight + 2)
+    steps = int(np.ceil(_DURATION / stable_step))
+    return initial_phi(_flow(phi, drive, length_weight, shape_weight, _DURATION / steps, steps))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def speed(
+    phi: np.ndarray, pixel: int, width: int, drive: float, length_weight: float, shape_weight: float
+) -> float:
+    """∇φJ / δ(φ) = f + 2λ2 s + λ1 div(∇φ/|∇φ|) − 2λ2 H(φ) at one pixel of a flattened frame.
+
+    `drive` is the part that does not depend on φ, f + 2λ2 s.
+    """
+    here, left, right = phi[pixel], phi[pixel - 1], phi[pixel + 1]
+    above, below = phi[pixel - width], phi[pixel + width]
+    falling = phi[pixel + width + 1] + phi[pixel - width - 1]
+    rising = phi[pixel + width - 1] + phi[pixel - width + 1]
+    x, y = (right - left) * 0.5, (below - above) * 0.5
+    bend = (left + right - 2 * here) * y * y + (above + below - 2 * here) * x * x
+    bend -= 0.5 * (falling - rising) * x * y
+    squared = x * x + y * y + 1e-6
+    curvature = min(max(bend / (squared * np.sqrt(squared)), -1.0), 1.0)
+    level = min(max(here / EDGE_PX, -1.0), 1.0)
+    inside = 0.5 + level * (0.75 - 0.25 * level * level)
+    return drive + length_weight * curvature - 2 * shape_weight * inside
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _flow(
+    phi: np.ndarray,
+    drive: np.ndarray,
+    length_weight: float,
+    shape_weight: float,
+    step: float,
+    steps: int,
+) -> np.ndarray:
+    """Explicit time steps on the band; the border of the array stays as it is."""
+    result, width = phi.copy(), phi.shape[2]
+    for frame in range(len(phi)):
+        field, pushes = result[frame].ravel(), drive[frame].ravel()
+        band = _band(phi[frame])
+        speeds = np.empty(len(band), np.float32)
+        for _ in range(steps):
+            for k, pixel in enumerate(band):
+                speeds[k] = speed(field, pixel, width, pushes[pixel], length_weight, shape_weight)
+            for k, pixel in enumerate(band):
+                field[pixel] = min(max(field[pixel] + step * speeds[k], -_REACH_PX), _REACH_PX)
+    return result
+
+
+@njit(cache=True)
+def _band(phi: np.ndarray) -> np.ndarray:
+    height, width = phi.shape
+    pixels, count = np.empty(phi.size, np.int64), 0
+    for row in range(1, height - 1):
+        for column in range(1, width - 1):
+            if abs(phi[row, column]) < BAND_PX:
+                pixels[count] = row * width + column
+                count += 1
+    return pixels[:count]

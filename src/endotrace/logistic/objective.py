@@ -1,0 +1,149 @@
+"""The objective J(φ, θ) of eq. 7, and its gradients (the paper's appendix).
+
+θ is (a, b, p, s, r, u, v, w). y, H(φ) and s are 1 in the cavity, and f is its log-odds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from endotrace.logistic.extended_image import grey_derivatives, template_features
+from endotrace.logistic.fused import logit_and_gradient
+from endotrace.logistic.kernel import KernelExpansion
+from endotrace.logistic.window import Window
+from endotrace.settings.paper import LevelSetSettings
+from endotrace.template.distance import EDGE_PX, dirac, heaviside
+from endotrace.template.pose import Pose, pose_derivatives
+from endotrace.template.shape import Shape
+
+_BEYOND_WINDOW = -20.0
+"""The log-odds that keep the contour within the window."""
+
+
+@dataclass(frozen=True, eq=False)
+class Contour:
+    """All that J needs of φ."""
+
+    inside: np.ndarray
+    """H(φ) at the window's pixels."""
+    length: float
+    """Σ δ(φ)|∇φ|, within frames."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """All that J needs of θ, at the window's pixels."""
+
+    theta: np.ndarray
+    logit: np.ndarray
+    """f(T¹(x))."""
+    logit_slope: np.ndarray
+    """(6, pixel): its gradient in the transformed components."""
+    log_partition: float
+    """Σ log(1 + exp f)."""
+    shape: np.ndarray
+    """s(T²(u))."""
+    shape_distance: np.ndarray
+    """(3, pixel): the signed distance behind s, and its slopes."""
+
+
+class Objective:
+    """J for one sequence. The prior is λ3 ‖whitening · (θ − θ*)‖²."""
+
+    def __init__(
+        self,
+        window: Window,
+        f: KernelExpansion,
+        component_weights: np.ndarray,
+        shape: Shape,
+        theta_star: np.ndarray,
+        whitening: np.ndarray,
+        settings: LevelSetSettings,
+    ) -> None:
+        self.window, self.theta_star, self.settings = window, theta_star, settings
+        self._f, self._component_weights, self._shape = f, component_weights, shape
+        self._levels = shape.levels(window.phases)
+        self._precision = settings.prior_weight * whitening.T @ whitening
+
+    def contour(self, phi: np.ndarray) -> Contour:
+        flat, width = phi.ravel(), phi.shape[2]
+        values = flat[self.window.indices]
+        edge = self.window.indices[np.abs(values) < EDGE_PX]
+        slope = np.hypot(flat[edge + 1] - flat[edge - 1], flat[edge + width] - flat[edge - width])
+        return Contour(heaviside(values), _total(dirac(flat[edge]) * slope) / 2)
+
+    def place(self, theta: np.ndarray) -> Placement:
+        window, weights = self.window, self._component_weights
+        gain, offset = theta[:2].tolist()
+        points = Pose.from_vector(theta[2:]).to_template(window.points, window.phases)
+        features = template_features(
+            window.intensities, gain, offset, points, window.phases, weights
+        )
+        logit, slope = logit_and_gradient(self._f, features)
+        slope *= weights[:, None]
+        log_partition = _total(np.maximum(logit, 0) + np.log(1 + np.exp(-np.abs(logit))))
+        distance = self._shape.sample(points, self._levels)
+        return Placement(theta, logit, slope, log_partition, heaviside(distance[0]), distance)
+
+    def value(self, contour: Contour, placement: Placement) -> float:
+        """J."""
+        stretch, away = self._stretch(placement.theta), placement.theta - self.theta_star
+        return (
+            stretch**2 * self._area_terms(contour, placement)
+            - stretch * self.settings.length_weight * contour.length
+            - away @ self._precision @ away
+        )
+
+    def phi_terms(self, placement: Placement) -> tuple[np.ndarray, float, float]:
+        """The drive, λ1 and λ2 for which `level_set.speed` times δ(φ) is along ∇φJ."""
+        settings = self.settings
+        drive = placement.logit + 2 * settings.shape_weight * placement.shape
+        length_weight = settings.length_weight / self._stretch(placement.theta)
+        return self.window.image(drive, _BEYOND_WINDOW), length_weight, settings.shape_weight
+
+    def theta_derivatives(
+        self, contour: Contour, placement: Placement
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """∇θJ, and the Gauss-Newton approximation of minus its Hessian."""
+        window, settings, theta = self.window, self.settings, placement.theta
+        by_logit = np.concatenate(
+            [
+                grey_derivatives(placement.logit_slope[:3], window.intensities, theta[0]),
+                pose_derivatives(placement.logit_slope[3:5], window.points, window.phases),
+            ]
+        )
+        probability = 0.5 + 0.5 * np.tanh(placement.logit / 2)
+        gradient = (by_logit @ (contour.inside - probability)).astype(float)
+        curvature = ((by_logit * (probability * (1 - probability))) @ by_logit.T).astype(float)
+
+        edge = np.flatnonzero(np.abs(placement.shape_distance[0]) < EDGE_PX)
+        distance = placement.shape_distance[:, edge]
+        slope = distance[1:] * dirac(distance[0])
+        by_shape = pose_derivatives(slope, window.points[edge], window.phases[edge])
+        mismatch = contour.inside[edge] - placement.shape[edge]
+        gradient[2:] += 2 * settings.shape_weight * (by_shape @ mismatch)
+        curvature[2:, 2:] += 2 * settings.shape_weight * (by_shape @ by_shape.T)
+
+        stretch = self._stretch(theta)
+        gradient *= stretch**2
+        if settings.jacobian:
+            by_log_stretch = 2 * stretch**2 * self._area_terms(contour, placement)
+            by_log_stretch -= stretch * settings.length_weight * contour.length
+            gradient[2:4] += by_log_stretch * theta[2:4] / (theta[2:4] @ theta[2:4])
+        gradient -= 2 * self._precision @ (theta - self.theta_star)
+        return gradient, stretch**2 * curvature + 2 * self._precision
+
+    def _area_terms(self, contour: Contour, placement: Placement) -> float:
+        likelihood = _total(contour.inside * placement.logit) - placement.log_partition
+        mismatch = _total(np.square(contour.inside - placement.shape))
+        return likelihood - self.settings.shape_weight * mismatch
+
+    def _stretch(self, theta: np.ndarray) -> float:
+        """What a pixel's side counts for: the root of the Jacobian p² + s², relative to θ*'s."""
+        if not self.settings.jacobian:
+            return 1.0
+        return float(np.hypot(*theta[2:4]) / np.hypot(*self.theta_star[2:4]))
+
+
+def _total(values: np.ndarray) -> float:
+    return float(values.sum(dtype=np.float64))
