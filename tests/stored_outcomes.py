@@ -1,6 +1,7 @@
 """Outcomes and metrics as the workflow would give them, made in one process."""
 
 from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from endotrace.evaluation.metrics import metric_rows
 from endotrace.experiment.outcome import Outcome, StoredModel
 from endotrace.methods.model import fit_model
 from endotrace.settings.method import settings_of
+from endotrace.simulation.subject import simulate_subject
 
 
 def trained(folder, method, examples, changes=None):
@@ -30,6 +32,14 @@ def segmented(folder, method, stored, examples, columns=None):
         name = sequence.id
         outcomes.append(Outcome(method, 1, 1, name, name, columns or {}, stored, *files))
     return outcomes
+
+
+@cache
+def paper_outcomes(base):
+    """Three simulated subjects segmented by `paper`, trained once on four others."""
+    folder, subjects = base / "paper-outcomes", [simulate_subject(k) for k in range(7)]
+    stored = trained(folder, "paper", subjects[:4])
+    return segmented(folder, "paper", stored, subjects[4:], {"source": "simulated"})
 
 
 def with_result(outcome, file, **changes):

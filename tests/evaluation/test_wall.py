@@ -9,9 +9,8 @@ FRAME = np.where(CAVITY, 20, np.where(COLUMNS > 0, 30, 120)).astype(np.uint8)
 EVERYWHERE = np.ones_like(CAVITY)
 
 
-@pytest.mark.parametrize("frame", [FRAME, 255 - FRAME], ids=["dark blood", "bright blood"])
-def test_contrast_is_the_step_across_the_wall(frame):
-    wall = traced_wall(frame, CAVITY, EVERYWHERE)
+def test_contrast_is_the_step_across_the_wall():
+    wall = traced_wall(FRAME, CAVITY, EVERYWHERE)
     assert wall.contrast[wall.points[:, 1].argmax()] == pytest.approx(10, abs=1)
     assert wall.contrast[wall.points[:, 1].argmin()] == pytest.approx(100, abs=1)
 

@@ -5,12 +5,14 @@ docs/claims.md states the criteria.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from endotrace.evaluation.exhibit import Exhibit, threshold
+from endotrace.evaluation.exhibit import Exhibit
 from endotrace.evaluation.selection import Outcomes, scored_outcomes
+from endotrace.evaluation.thresholds import threshold_text, thresholds
 
 COLUMNS = ("claim", "method", "paper", "measured", "holds", "splits_holding")
 PAPER_LIMIT_PX = 7
@@ -18,6 +20,7 @@ PAPER_ITERATIONS = 20
 PAPER_SETTLING = 3
 _PAPER_MEAN_PX = (1.64, 1.18, 1.63, 1.37)
 _PAPER_HAUSDORFF_PX = (4.98, 3.80, 6.76, 6.40)
+_PAPER_THRESHOLDS = "weak 10, 25; strong 53, 48"
 _GENERALLY = 0.75
 _SETTLED_SHARE = 0.05
 _LEAK_DEPTH_PX = 3.5
@@ -61,14 +64,14 @@ def settling_iteration(history: np.ndarray) -> int:
     return int(unsettled.max(initial=-1)) + 1
 
 
-def _listed(values: Iterable[float], digits: int = 2) -> str:
-    return ", ".join(f"{value:.{digits}f}" for value in values)
+def _listed(values: Iterable[float]) -> str:
+    return ", ".join(f"{value:.2f}" for value in values)
 
 
-def thresholds_follow_contrast(exhibits: list[Exhibit]) -> Verdict:
-    levels = [threshold(curve) for curve in exhibits[0].curves]
-    weak, strong = levels[::2], levels[1::2]
-    return Verdict(f"weak {_listed(weak, 0)}; strong {_listed(strong, 0)}", max(weak) < min(strong))
+def thresholds_follow_contrast(exhibits: list[Exhibit], crossing: int = 0) -> Verdict:
+    levels = [thresholds(curve)[crossing] for curve in exhibits[0].curves]
+    measured = "weak {0}, {2}; strong {1}, {3}".format(*map(threshold_text, exhibits[0].curves))
+    return Verdict(measured, max(levels[::2]) < min(levels[1::2]))
 
 
 def _typical_within(typical: Exhibit, measure: str, limit: float) -> Verdict:
@@ -140,8 +143,13 @@ def _leak_claims(outcomes: Outcomes) -> list[Claim]:
 CLAIMS = (
     Claim(
         "Thresholds are lower at weak walls than at strong ones",
-        "weak 10, 25; strong 53, 48",
+        _PAPER_THRESHOLDS,
         thresholds_follow_contrast,
+    ),
+    Claim(
+        "The same by each curve's last crossing (a post hoc criterion)",
+        _PAPER_THRESHOLDS,
+        partial(thresholds_follow_contrast, crossing=-1),
     ),
     Claim(
         "Mean distance of the typical sequence",

@@ -13,19 +13,12 @@ from endotrace.data.sector import find_sector
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
 from endotrace.data.working import WorkingSequence
 from endotrace.evaluation.selection import Outcomes, cavity_rows, shown_frames, wall_locations
+from endotrace.evaluation.thresholds import GREY_LEVELS
 from endotrace.evaluation.wall import Wall, leaks, traced_wall
 from endotrace.experiment.outcome import Outcome
 from endotrace.methods.paper.inspection import Inspection, inspect
 from endotrace.methods.segmenting import ViewModel
 from endotrace.methods.training import Basis
-
-GREY_LEVELS = np.linspace(0, 150, 301)
-"""The normalised grey levels over which probability curves run."""
-
-
-def threshold(curve: np.ndarray) -> float:
-    """The lowest of `GREY_LEVELS` that is at least as likely myocardium as blood."""
-    return float(GREY_LEVELS[curve >= 0.5].min(initial=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +127,9 @@ class Exhibit:
 
     def wall(self, frame: int) -> Wall:
         cavity = self.tracing.labels[frame] == 1
-        return traced_wall(self.grey[frame], cavity, self.sector, self.sequence.spacing)
+        # Normalisation turns bright blood dark, with a negative gain.
+        dark_blood = np.copysign(1, self.intensity_history[0, 0]) * self.grey[frame]
+        return traced_wall(dark_blood, cavity, self.sector, self.sequence.spacing)
 
     @cached_property
     def working(self) -> WorkingSequence:

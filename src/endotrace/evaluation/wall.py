@@ -23,8 +23,7 @@ class Wall:
     outward: np.ndarray
     """(point, 2): the step in pixels that goes one unit of length along the outward normal."""
     contrast: np.ndarray
-    """Grey level outside less the cavity's median, signed so that it is positive on average.
-    NaN where the wall leaves the sector."""
+    """Grey level outside less the cavity's median; NaN where the wall leaves the sector."""
 
 
 def traced_wall(
@@ -33,7 +32,7 @@ def traced_wall(
     sector: np.ndarray,
     spacing: tuple[float, float] = (1, 1),
 ) -> Wall:
-    """The wall of the boolean mask `cavity`, from the image and the tracing alone."""
+    """The wall of the boolean mask `cavity`, in a `frame` whose blood is dark."""
     points = _even_points(max(mask_contours(cavity), key=len) * spacing) / spacing
     smooth = ndimage.gaussian_filter1d(points * spacing, 2, axis=0, mode="wrap")
     tangents = np.roll(smooth, -1, axis=0) - np.roll(smooth, 1, axis=0)
@@ -50,7 +49,7 @@ def traced_wall(
 
     contrast = np.full(_POINTS, np.nan)
     contrast[seen] = around(outside * seen)[seen] / around(seen)[seen] - np.median(frame[cavity])
-    return Wall(points, outward, -contrast if np.nansum(contrast) < 0 else contrast)
+    return Wall(points, outward, contrast)
 
 
 def leaks(wall: Wall, cavity: np.ndarray, depth: float) -> tuple[np.ndarray, np.ndarray]:

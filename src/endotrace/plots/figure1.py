@@ -11,10 +11,10 @@ from endotrace.evaluation.selection import Outcomes
 from endotrace.plots import panels
 from endotrace.plots.style import GREY, WIDTH
 
-_HEIGHT = 4.75
+_HEIGHT = 4.8
 _SIDE = 1.5
 _LEFT, _MIDDLE, _RIGHT = 0.08, 2.85, 5.2
-_TOP, _BOTTOM = 2.85, 0.72
+_TOP, _BOTTOM = 2.7, 0.58
 _CENTRE = (_TOP + _BOTTOM) / 2
 """Lower left corners of the panels, in inches."""
 _STACK_STEP = 0.075
@@ -29,7 +29,8 @@ _OBJECTIVE = (
 def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
     typical = exhibits[0]
     frame = list(typical.frames)[-1]
-    figure = Figure(figsize=(WIDTH, _HEIGHT), layout="none")
+    figure = Figure(figsize=(WIDTH, _HEIGHT))
+    figure.set_layout_engine("none")
 
     for behind, shown in reversed(list(enumerate(reversed(typical.frames)))):
         shift = behind * _STACK_STEP
@@ -56,7 +57,7 @@ def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
     _arrow(figure, (1.87, centre - 0.45), (_MIDDLE - 0.5, bottom + 0.1), r"$T^2_{\theta_2}$")
     for y, label in ((top, "$f$"), (bottom, "pull back")):
         _arrow(figure, (_MIDDLE + _SIDE + 0.1, y), (_RIGHT - 0.1, y), label)
-    figure.text(0.5, 0.975, _OBJECTIVE, ha="center", va="center", fontsize=9, parse_math=True)
+    figure.text(0.5, 0.96, _OBJECTIVE, ha="center", va="center", fontsize=9, parse_math=True)
     panels.name_source(figure, typical, frame=frame)
     return figure
 

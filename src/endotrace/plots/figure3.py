@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from endotrace.evaluation.exhibit import GREY_LEVELS, Exhibit, threshold
+from endotrace.evaluation.exhibit import Exhibit
 from endotrace.evaluation.selection import Outcomes
+from endotrace.evaluation.thresholds import GREY_LEVELS, threshold_text, thresholds
 from endotrace.plots import panels
 from endotrace.plots.style import AMBER, BLUE, GREY, ORANGE, SKY, WIDTH
 
@@ -20,10 +21,10 @@ _LOOKS = (
 def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
     typical = exhibits[0]
     frame, wall = typical.first_frame, typical.wall(typical.first_frame)
-    figure = Figure(figsize=(WIDTH, 3.5))
+    figure = Figure(figsize=(WIDTH, 3.85))
     image, plot = figure.subplots(1, 2, width_ratios=[1, 1.15])
     panels.show_frame(image, typical, frame)
-    image.fill(*wall.points.T[::-1], fill=False, edgecolor="white", linewidth=0.5, linestyle=":")
+    image.fill(*wall.points.T[::-1], fill=False, edgecolor="white", linewidth=0.8, linestyle=":")
     image.set_title(f"(a) {panels.frame_title(typical, frame)}", loc="left")
 
     marked = zip(typical.locations, typical.curves, _LOOKS, strict=True)
@@ -35,17 +36,16 @@ def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
             textcoords="offset points", ha="center", va="center", color="white",
             fontsize=10, fontweight="bold", path_effects=panels.HALO,
         )  # fmt: skip
-        level = threshold(curve)
-        crossing = f"½ at {level:.0f}" if np.isfinite(level) else "never ½"
-        label = f"{number}: {kind} (contrast {wall.contrast[index]:.0f}), {crossing}"
+        label = f"{number}: {kind} wall, contrast {wall.contrast[index]:.0f}, "
+        label += f"threshold {threshold_text(curve)}"
         plot.plot(GREY_LEVELS, curve, dashes, color=colour, label=label)
-        if 0 < level < np.inf:
-            plot.plot(level, 0.5, "o", color=colour, markersize=4)
+        crossings = [level for level in thresholds(curve) if 0 < level < np.inf]
+        plot.plot(crossings, [0.5] * len(crossings), "o", color=colour, markersize=4)
 
     plot.axhline(0.5, color=GREY, linewidth=0.5, zorder=0)
     plot.set(xlim=GREY_LEVELS[[0, -1]], ylim=(-0.02, 1.02), ylabel=panels.POSTERIOR_LABEL)
     plot.set_xlabel("Normalised grey level")
     plot.set_title("(b) Learned probability at the four locations", loc="left")
-    plot.legend(loc="best", fontsize=7, frameon=True, edgecolor="none")
+    figure.legend(loc="outside upper center", ncols=2)
     panels.name_source(figure, typical)
     return figure

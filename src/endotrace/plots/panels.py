@@ -108,7 +108,8 @@ def show_contours(axes: Axes, exhibit: Exhibit, frame: int) -> None:
     text = f"MD {row['mean_distance']:.2f}  HD {row['hausdorff']:.2f} {row['unit']}"
     axes.text(
         0.5, 0.02, "No cavity found" if row["failed"] else text, transform=axes.transAxes,
-        ha="center", va="bottom", color="white", fontsize=7, path_effects=HALO,
+        ha="center", va="bottom", color="white", fontsize=6.5,
+        bbox={"facecolor": "black", "edgecolor": "none", "alpha": 0.7, "pad": 1.2},
     )  # fmt: skip
 
 
@@ -118,14 +119,14 @@ def frame_grid(
     """Square panels with a titled column for each shown frame, and a key to the contours."""
     columns = len(exhibit.frames)
     width = max(columns, 2) * panel_inches + extra_width
-    figure = Figure(figsize=(width, rows * panel_inches + 0.55))
+    figure = Figure(figsize=(width, rows * panel_inches + 0.62))
     figure.set_layout_engine("compressed", w_pad=0.02, h_pad=0.02, wspace=0, hspace=0)
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes, frame in zip(grid[0], exhibit.frames, strict=True):
         axes.set_title(frame_title(exhibit, frame))
     edged = [withStroke(linewidth=2.4, foreground=GREY)]
     keys = [Line2D([], [], color=colour, path_effects=edged) for colour in (ALGORITHM, TRACING)]
-    figure.legend(keys, ["Algorithm", "Tracing"], loc="outside upper center", ncols=2, borderpad=0)
+    figure.legend(keys, ["Algorithm", "Tracing"], loc="outside upper center", ncols=2)
     name_source(figure, exhibit)
     return figure, grid
 
