@@ -28,6 +28,11 @@ class Row:
     spacing_mm: tuple[float, float] | None = None
     """Between rows, and between columns; overrides the file's."""
     clicks: Clicks | None = None
+    axis_order: str = ""
+    """Of bare arrays, such as `tyx`; empty for the format's custom."""
+    image_variable: str = ""
+    mask_variable: str = ""
+    """Which array is meant, in a file of several."""
     extra: dict[str, str] = field(default_factory=dict, hash=False)
     """The sheet's other columns."""
     line: int = field(default=0, compare=False, repr=False)

@@ -1,12 +1,18 @@
-"""The sample sheet."""
+"""The sample sheet: one row per clip. Reading it opens no image."""
 
-import csv
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from endotrace.data.columns import header_faults, header_score, known_column
+from endotrace.data.names import PathFinder, exists, folded, id_of_file
 from endotrace.data.row import Row
-from endotrace.data.sequence import Clicks
-from endotrace.data.views import normal_view
+from endotrace.data.row_parser import RowParser
+from endotrace.data.text_table import OTHER_WORKBOOK_SUFFIXES, TABLE_SUFFIXES, Table, read_table
+from endotrace.errors import InputError
+
+_PROBLEMS_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -20,47 +26,126 @@ class Sheet:
 
     @property
     def training_rows(self) -> tuple[Row, ...]:
-        return tuple(r for r in self.rows if (r.split == "train" if self.has_split else r.traced))
+        """Those whose split is `train`; every traced row if there is no split."""
+        if self.has_split:
+            return tuple(row for row in self.rows if row.split == "train")
+        return tuple(row for row in self.rows if row.traced)
 
     @property
     def test_rows(self) -> tuple[Row, ...]:
+        """Those whose split is not `train`; so every row if there is no split."""
         return tuple(row for row in self.rows if row.split != "train")
 
 
+@dataclass(frozen=True)
+class Problem:
+    path: Path
+    message: str
+    line: int | None = None
+    """The row's number as a spreadsheet shows it; None for a fault of the whole sheet."""
+    id: str = ""
+
+    def __str__(self) -> str:
+        name = f" ({self.id})" if self.id and self.id.isprintable() else ""
+        return f"{self.path}{f', row {self.line}{name}' if self.line else ''}: {self.message}"
+
+
+def is_sheet(path: Path | str) -> bool:
+    """Whether the name is a sheet's rather than a clip's."""
+    return Path(path).suffix.lower() in TABLE_SUFFIXES + OTHER_WORKBOOK_SUFFIXES
+
+
 def row_for_clip(path: Path | str) -> Row:
-    name = Path(path).name.split(".")[0]
-    return Row(name, Path(path).absolute(), name)
+    """The row of a clip that comes without a sheet."""
+    name = id_of_file(Path(os.path.normpath(Path(path).absolute())))
+    return Row(name, Path(path).absolute(), subject=name)
 
 
 def read_sheet(path: Path | str, *, require_files: bool = True) -> Sheet:
+    """The sheet, or an InputError with a line for each problem.
+
+    Without `require_files`, a file that is missing fails only when it is loaded.
+    """
+    sheet, problems = inspect_sheet(path, require_files=require_files)
+    if problems:
+        lines = [str(problem) for problem in problems[:_PROBLEMS_LISTED]]
+        if unlisted := len(problems) - len(lines):
+            lines.append(f"and {unlisted} more, which `endotrace check` lists")
+        raise InputError("\n".join(lines))
+    return sheet
+
+
+def inspect_sheet(path: Path | str, *, require_files: bool = True) -> tuple[Sheet, list[Problem]]:
+    """The sheet of the rows that are sound, and every problem, in the order of the rows."""
     path = Path(path).absolute()
-    rows = []
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for c in csv.DictReader(file):
-            image, mask = path.parent / c.pop("image"), c.pop("mask", "")
-            name = c.pop("id", "") or image.name.split(".")[0]
-            keys = "label es_frame ed_frame spacing_y_mm spacing_x_mm centre_y centre_x toward_y toward_x"
-            label, es, ed, sy, sx, cy, cx, ty, tx = (
-                float(v) if (v := c.pop(k, "")) else None for k in keys.split()
-            )
-            pairs = [p.split("=") for p in c.pop("structures", "").split()]
-            rows.append(
-                Row(
-                    name,
-                    image,
-                    c.pop("subject", "") or name,
-                    normal_view(c.pop("view", "")),
-                    c.pop("split", ""),
-                    path.parent / mask if mask else None,
-                    label=label and int(label),
-                    structures=tuple((n, int(v)) for n, v in pairs),
-                    es_frame=es and int(es) - 1,
-                    ed_frame=ed and int(ed) - 1,
-                    spacing_mm=sy and (sy, sx),
-                    clicks=None
-                    if cx is None
-                    else Clicks((cy, cx), None if tx is None else (ty, tx)),
-                    extra=c,
-                )
-            )
-    return Sheet(path, tuple(rows))
+    try:
+        table = sheet_table(path)
+    except InputError as error:
+        return Sheet(path, ()), [Problem(path, str(error).removeprefix(f"{path}: "))]
+    problems = [Problem(path, fault) for fault in header_faults(table.header)]
+    if "image" not in map(known_column, table.header):
+        return Sheet(path, ()), problems
+    parsed = list(_parsed_rows(table, PathFinder(path.parent)))
+    rows = _one_spelling_per_subject([row for row, _ in parsed])
+    faults = [(row, fault) for row, row_faults in parsed for fault in row_faults]
+    faults += [*_repeated_ids(rows), *_subjects_on_both_sides(rows)]
+    if require_files:
+        faults += _missing_files(rows)
+    faults.sort(key=lambda pair: pair[0].line)
+    problems += [Problem(path, fault, row.line, row.id) for row, fault in faults]
+    if not rows:
+        problems.append(Problem(path, "has no rows under its header"))
+    unsound = {problem.line for problem in problems}
+    return Sheet(path, tuple(row for row in rows if row.line not in unsound)), problems
+
+
+def sheet_table(path: Path) -> Table:
+    return read_table(path, header_score, "an 'image' column")
+
+
+def _parsed_rows(table: Table, paths: PathFinder) -> Iterator[tuple[Row, list[str]]]:
+    header = table.header
+    columns = [known_column(name) for name in header]
+    for line, cells in table.records():
+        named = list(zip(header, columns, cells, strict=False))
+        known = {column: cell for _, column, cell in named if column}
+        extra = {name: cell for name, column, cell in named if name and not column}
+        parser = RowParser(known, paths, comma_may_group=table.comma_separated)
+        row = parser.parse(line, extra)
+        try:
+            table.check_width(cells)
+        except InputError as error:
+            yield row, [str(error)]
+        else:
+            yield row, parser.faults
+
+
+def _one_spelling_per_subject(rows: list[Row]) -> list[Row]:
+    """`P01` and `p01` are one person, and must stay together in every fold."""
+    first: dict[str, str] = {}
+    return [replace(r, subject=first.setdefault(folded(r.subject), r.subject)) for r in rows]
+
+
+def _repeated_ids(rows: list[Row]) -> Iterator[tuple[Row, str]]:
+    seen: dict[str, Row] = {}
+    for row in rows:
+        first = seen.setdefault(folded(row.id), row)
+        if row.id and first is not row:
+            case = "" if first.id == row.id else " but for letter case"
+            yield row, f"duplicate id: row {first.line} has the same{case}; give each row its own"
+
+
+def _subjects_on_both_sides(rows: list[Row]) -> Iterator[tuple[Row, str]]:
+    trained = {row.subject: row.line for row in rows if row.split == "train" and row.subject}
+    for row in rows:
+        # A traced row with no split is evaluated with the test rows.
+        if row.subject in trained and (row.split == "test" or (row.traced and not row.split)):
+            other = f"row {trained[row.subject]} is in train"
+            yield row, f"subject {row.subject} is on both sides of the split: {other}"
+
+
+def _missing_files(rows: list[Row]) -> Iterator[tuple[Row, str]]:
+    for row in rows:
+        yield from ((row, f"{path} does not exist") for path in row.files if not exists(path))
+        if row.split == "train" and not row.traced:
+            yield row, "is in train but names no mask"
