@@ -20,6 +20,7 @@ from endotrace.data.views import normal_view
 from endotrace.errors import InputError
 from endotrace.evaluation.measurements import measure_clip, measurement_table
 from endotrace.methods.model import Model, fit_model
+from endotrace.methods.model_file import load_model, save_model
 from endotrace.methods.training import Example
 from endotrace.settings.method import DEFAULT_METHOD, settings_of
 
@@ -27,8 +28,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
-    *("InputError", "load_model", "load_sequence", "load_tracing", "measure", "read_clip"),
-    *("read_sheet", "save_model", "segment", "sequence_from_array", "train"),
+    "InputError",
+    "load_model",
+    "load_sequence",
+    "load_tracing",
+    "measure",
+    "read_clip",
+    "read_sheet",
+    "save_model",
+    "segment",
+    "sequence_from_array",
+    "train",
 ]
 
 

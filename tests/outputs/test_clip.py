@@ -64,5 +64,5 @@ def test_the_movie_has_square_pixels_contours_and_no_burned_in_text(written):
 
 @pytest.mark.parametrize("name", ["../up", "a/b", "a\\b", ""])
 def test_an_id_cannot_leave_the_folder(tmp_path, name):
-    with pytest.raises(InputError, match="cannot be part"):
+    with pytest.raises(InputError, match="cannot name"):
         clip_files(tmp_path, name)

@@ -29,10 +29,10 @@ def test_nothing_goes_into_a_folder_of_frames(clip):
         check_outputs([clip.with_name("b.png")], [clip.parent])
 
 
-@pytest.mark.parametrize("names", [("a.csv", "A.csv"), ("\u00e9", "e\u0301")])
-def test_names_that_some_disks_confuse_are_refused(tmp_path, names):
-    with pytest.raises(InputError, match="same file"):
-        check_outputs([tmp_path / name for name in names], [])
+def test_the_data_file_of_a_header_is_an_input_too(tmp_path):
+    (tmp_path / "a.raw").touch()
+    with pytest.raises(InputError, match="overwrite the input"):
+        check_outputs([tmp_path / "a.raw"], [tmp_path / "a.mhd"])
 
 
 def test_an_unwritable_place_is_refused(clip):

@@ -40,4 +40,4 @@ def _tracing_problems(row: Row, sequence: Sequence, tracing: Tracing) -> Iterato
     if sequence.es_frame is not None and sequence.ed_frame is not None:
         es, ed = ((tracing.labels[f] == 1).sum() for f in (sequence.es_frame, sequence.ed_frame))
         if es > ed > 0:
-            yield f"{row.id}: the cavity is larger at es_frame than at ed_frame; are they swapped?"
+            yield "the cavity is larger at es_frame than at ed_frame; are they swapped?"

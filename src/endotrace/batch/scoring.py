@@ -77,7 +77,12 @@ def _read_result(
         named = replace(row, mask=files[0], es_mask=None, ed_mask=None, label=label, structures=())
         return load_tracing(named, sequence)
     labels = load_labels(files[0], sequence)
-    return Tracing(labels, tracing.structures[: max(int(labels.max()), 1)])
+    highest = int(labels.max())
+    if highest > len(tracing.structures) and not (row.label == 1 and not row.structures):
+        raise InputError(
+            f"{files[0]}: holds values up to {highest}; say which is the cavity with --label"
+        )
+    return Tracing(labels, tracing.structures[: max(highest, 1)])
 
 
 def trained_on_ids(folder: Path, rows: list[Row]) -> set[str]:

@@ -13,6 +13,7 @@ from endotrace.batch.receipts import Receipt, read_receipt, receipt_path
 from endotrace.batch.workers import each_result
 from endotrace.data import store
 from endotrace.data.loading import load_sequence
+from endotrace.data.names import folded
 from endotrace.data.row import Row
 from endotrace.errors import InputError
 from endotrace.evaluation.measurements import ClipMeasurement, measure_clip, measurement_table
@@ -111,7 +112,7 @@ class Batch:
             return Done(old.measurement, reused=True)
 
         segmentation = model.segment(sequence)
-        trained_on = (row.subject or row.id) in model.subjects
+        trained_on = folded(row.subject) in map(folded, model.subjects)
         measurement = measure_clip(sequence, segmentation, columns=row.extra, trained_on=trained_on)
         self._discard(row)
         (self.folder / TABLE).unlink(missing_ok=True)

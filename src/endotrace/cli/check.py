@@ -18,9 +18,9 @@ def check(
 ) -> None:
     """List every problem of a sheet, and draw its tracings over its images."""
     from endotrace.batch.checking import check_row
-    from endotrace.data.sheet import inspect_sheet
+    from endotrace.data.sheet import Problem, inspect_sheet
     from endotrace.outputs.protection import check_outputs
-    from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, write_contact_sheet
+    from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, is_contact_sheet, write_contact_sheet
 
     samples, sheet_problems = inspect_sheet(sheet)
     problems = [str(problem) for problem in sheet_problems]
@@ -31,6 +31,10 @@ def check(
     starts = range(0, len(rows), CLIPS_PER_PAGE)
     pages = [out.with_stem(f"{out.stem}_{k + 1}") if k else out for k in range(len(starts))]
     check_outputs(pages, [sheet, *(file for row in rows for file in row.files)])
+    # The files of unsound rows are not known here, and one of them could be a picture.
+    for page in pages:
+        if page.exists() and not is_contact_sheet(page):
+            raise InputError(f"{page}: exists and is not a contact sheet; choose another --out")
 
     notes: dict[str, list[str]] = {}
     drawn, sound = [], 0
@@ -39,7 +43,9 @@ def check(
             cards = []
             for row in rows[start : start + CLIPS_PER_PAGE]:
                 finding = check_row(row)
-                problems += [f"row {row.line}: {problem}" for problem in finding.problems]
+                problems += [
+                    str(Problem(samples.path, text, row.line, row.id)) for text in finding.problems
+                ]
                 sound += not finding.problems
                 cards += [finding.card] if finding.card else []
                 for note in finding.notes:

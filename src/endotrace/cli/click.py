@@ -11,6 +11,7 @@ from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
+    from endotrace.data.row import Row
     from endotrace.data.sequence import Clicks
     from endotrace.data.sheet import Sheet
 
@@ -31,11 +32,12 @@ def click(
     """
     from endotrace.data.loading import load_sequence
     from endotrace.data.sheet import read_sheet
-    from endotrace.data.sheet_writer import write_clicks
+    from endotrace.data.sheet_writer import check_sheet_name, write_clicks
     from endotrace.outputs.protection import check_outputs
 
     samples = read_sheet(sheet, require_files=False)
     out = out or sheet.with_stem(f"{sheet.stem}_clicks")
+    check_sheet_name(out)
     check_outputs([out], [sheet, *(file for row in samples.rows for file in row.files)])
     clicks = _earlier_clicks(samples, out) if out.exists() else {}
     rows = [row for row in samples.rows if every or not (row.clicks or row.id in clicks)]
@@ -84,7 +86,7 @@ def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":
     clicks = {}
     for row in read_sheet(out, require_files=False).rows:
         original = originals.get(row.id)
-        if original is None or replace(row, clicks=original.clicks) != original:
+        if original is None or _but_for_clicks(row) != _but_for_clicks(original):
             raise InputError(
                 f"{out}: its row {row.id} differs from {samples.path.name} in more than clicks, so "
                 "it will not be replaced; click on that copy, or choose another --out"
@@ -92,3 +94,9 @@ def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":
         if row.clicks:
             clicks[row.id] = row.clicks
     return clicks
+
+
+def _but_for_clicks(row: "Row") -> list[object]:
+    """A copy in another folder names the same files by other paths."""
+    values = vars(replace(row, clicks=None, line=0)).values()
+    return [value.resolve() if isinstance(value, Path) else value for value in values]

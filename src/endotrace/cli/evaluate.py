@@ -35,7 +35,7 @@ def evaluate(
     from endotrace.batch import scoring
     from endotrace.data.sheet import read_sheet
     from endotrace.outputs.clip import TABLE
-    from endotrace.outputs.protection import check_csv_name, check_outputs
+    from endotrace.outputs.protection import check_outputs
     from endotrace.outputs.table import write_csv
 
     samples = read_sheet(sheet, require_files=False)
@@ -48,7 +48,8 @@ def evaluate(
     check_outputs(
         [out], [sheet, masks / TABLE, *found, *(f for r in samples.rows for f in r.files)]
     )
-    check_csv_name(out)
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"{out}: a CSV file is written, so its name must end in .csv")
     trained_on = scoring.trained_on_ids(masks, rows)
 
     scores = []

@@ -11,7 +11,7 @@ from endotrace.cli.console import counted, say
 
 def import_camus(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The unpacked CAMUS download.")],
-    out: Annotated[Path, typer.Option(metavar="SHEET", help="The sheet to write (CSV).")],
+    out: Annotated[Path, typer.Option(metavar="SHEET", help="The sheet to write.")],
     view: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="4CH (the default) or 2CH; give both for biplane."),
@@ -19,13 +19,10 @@ def import_camus(
 ) -> None:
     """Write a sample sheet for the CAMUS data set."""
     from endotrace.data import camus
-    from endotrace.data.views import normal_view
-    from endotrace.outputs.protection import check_csv_name, check_outputs
+    from endotrace.outputs.protection import check_outputs
 
-    check_csv_name(out)
     check_outputs([out], [])
-    views = tuple(dict.fromkeys(normal_view(name) for name in view or ["4CH"]))
-    rows = camus.import_camus(folder, out, views=views).rows
+    rows = camus.import_camus(folder, out, view or ["4CH"]).rows
     splits = Counter(row.split or "with no split" for row in rows)
     shares = ", ".join(f"{count} {split}" for split, count in splits.items())
     subjects = counted(len({row.subject for row in rows}), "subject")

@@ -1,12 +1,11 @@
 """The files written for one segmented clip."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
+from endotrace.data.names import checked_id
 from endotrace.data.nifti_writer import write_nifti
 from endotrace.data.sequence import Segmentation, Sequence
-from endotrace.errors import InputError
 from endotrace.outputs.contours import write_contours
 
 TABLE = "measurements.csv"
@@ -21,10 +20,8 @@ class ClipFiles(NamedTuple):
 
 
 def clip_files(folder: Path | str, clip_id: str) -> ClipFiles:
-    if not clip_id or re.search(r"[/\\\0]", clip_id):
-        raise InputError(f"the id {clip_id!r} cannot be part of a file's name")
     endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
-    return ClipFiles(*(Path(folder, clip_id + ending) for ending in endings))
+    return ClipFiles(*(Path(folder, checked_id(clip_id) + ending) for ending in endings))
 
 
 def write_clip_outputs(

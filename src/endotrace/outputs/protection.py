@@ -3,10 +3,10 @@
 import os
 import re
 import tempfile
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from endotrace.data.fingerprint import stored_files
 from endotrace.errors import InputError
 
 _PARTIAL = re.compile(r"\.partial-\d+-(.+)")
@@ -14,8 +14,9 @@ _PARTIAL = re.compile(r"\.partial-\d+-(.+)")
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Raise InputError if an output is an input, lies in a folder of frames, or is unwritable."""
-    check_distinct(outputs)
-    protected = {identity: path for path in inputs for identity in _identities(path)}
+    paths = list(inputs)
+    paths += stored_files(paths)
+    protected = {identity: path for path in paths for identity in _identities(path)}
     for output in outputs:
         for identity in _identities(output):
             if identity in protected:
@@ -28,21 +29,6 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
         if any(identity in protected for identity in _identities(folder)):
             raise InputError(f"{folder}: is an input, so outputs cannot go into it")
         _check_writable(folder)
-
-
-def check_distinct(outputs: Iterable[Path]) -> None:
-    """macOS and Windows ignore case and how accents are encoded, and results get copied there."""
-    seen: dict[str, Path] = {}
-    for path in outputs:
-        key = unicodedata.normalize("NFC", str(path)).casefold()
-        if key in seen:
-            raise InputError(f"{path}: would be the same file as {seen[key].name} on some disks")
-        seen[key] = path
-
-
-def check_csv_name(path: Path) -> None:
-    if path.suffix.lower() != ".csv":
-        raise InputError(f"{path}: a CSV file is written, so its name must end in .csv")
 
 
 def sweep_partial_files(outputs: Sequence[Path]) -> None:

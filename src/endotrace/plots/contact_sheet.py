@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from endotrace.atomic import atomic_path
 from endotrace.data.sequence import Sequence, Tracing
@@ -11,6 +12,7 @@ from endotrace.outputs.picture import grey_images, overlay, picture_size
 
 CLIPS_PER_PAGE = 48
 
+_TITLE = "endotrace contact sheet"
 _COLUMNS = 4
 _SIDE_PX = 240
 _CAPTION_PX = 22
@@ -43,7 +45,17 @@ def write_contact_sheet(path: Path, cards: list[Image.Image]) -> None:
         row, column = divmod(index, _COLUMNS)
         page.paste(card, (column * width + _GAP_PX, row * height + _GAP_PX))
     with atomic_path(path) as partial:
-        page.save(partial, "PNG")
+        text = PngInfo()
+        text.add_text("Title", _TITLE)
+        page.save(partial, "PNG", pnginfo=text)
+
+
+def is_contact_sheet(path: Path) -> bool:
+    try:
+        with Image.open(path) as picture:
+            return picture.info.get("Title") == _TITLE
+    except OSError:
+        return False
 
 
 def _frames_shown(sequence: Sequence, tracing: Tracing | None) -> list[int]:

@@ -1,0 +1,159 @@
+import errno
+import shutil
+import subprocess
+import sys
+
+import pytest
+from commands import contents, edit_rows, read_rows, run
+
+from endotrace.batch import receipts
+from endotrace.data.nifti_writer import write_nifti
+from endotrace.methods.model import Model
+from endotrace.outputs import clip
+
+SEGMENT = ("segment", "samples.csv", "--model", "model.h5", "--out", "out")
+QUICK = (*SEGMENT, "--no-movies", "--jobs", "1")
+
+
+def clips():
+    return {row["id"]: row for row in read_rows("out/measurements.csv") if row["level"] == "clip"}
+
+
+def visible(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.fixture
+def segmented_ids(monkeypatch):
+    ids, segment = [], Model.segment
+    monkeypatch.setattr(Model, "segment", lambda m, s: ids.append(s.id) or segment(m, s))
+    return ids
+
+
+def test_it_writes_every_output_without_opening_a_tracing(lab):
+    shutil.rmtree(lab / "masks")
+    assert run(*SEGMENT, "--jobs", "1").status == 0
+    endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
+    expected = {f"s{k}{ending}" for k in (3, 4, 5) for ending in endings}
+    assert set(visible(lab / "out")) == expected | {"measurements.csv"}
+    assert {(row["site"], row["trained_on"]) for row in clips().values()} == {("007", "False")}
+    assert all(0 < float(row["ef_percent"]) < 100 for row in clips().values())
+
+
+def test_workers_write_what_one_process_does(lab):
+    assert run(*QUICK).status == 0
+    command = [sys.executable, "-m", "endotrace", *SEGMENT[:-1], "two", "--no-movies", "--jobs=2"]
+    subprocess.run(command, check=True)
+    assert visible(lab / "two") == visible(lab / "out")
+
+
+def test_lone_clips_share_a_table_and_take_the_models_view(lab):
+    for name in ("s4", "s1"):
+        assert run("segment", f"images/{name}.nii.gz", *QUICK[2:]).status == 0
+    found = {name: (row["view"], row["trained_on"]) for name, row in clips().items()}
+    assert found == {"s4": ("4CH", "False"), "s1": ("4CH", "True")}
+
+
+def test_a_bad_clip_stops_no_other_and_leaves_no_older_mask(lab):
+    run(*QUICK)
+    (lab / "images/s4.nii.gz").write_bytes(b"not an image")
+    result = run(*QUICK)
+    (line,) = result.errors
+    assert result.status == 1
+    assert "s4.nii.gz" in line
+    assert {path.name for path in lab.glob("out/*.nii.gz")} == {"s3.nii.gz", "s5.nii.gz"}
+    assert (clips()["s4"]["flags"], clips()["s4"]["ef_percent"]) == ("failed", "")
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [(OSError(errno.ENOSPC, "full"), "No space left"), (ZeroDivisionError("a\nb"), "a b")],
+)
+def test_an_error_while_writing_is_one_line(lab, monkeypatch, error, cause):
+    def write(path, labels, sequence):
+        if sequence.id == "s3":
+            raise error
+        write_nifti(path, labels, sequence)
+
+    monkeypatch.setattr(clip, "write_nifti", write)
+    result = run(*QUICK)
+    (line,) = result.errors
+    assert (result.status, "s3" in line, cause in line) == (1, True, True)
+    assert not list(lab.glob("out/s3*"))
+
+
+def test_a_killed_run_resumes(lab, segmented_ids, monkeypatch):
+    # A source file saved while the tests run must not count as an upgrade.
+    monkeypatch.setattr(receipts, "_source_digest", str)
+    dying = (
+        "import os, pathlib, endotrace.cli.main as cli\n"
+        "from endotrace.batch import receipts\n"
+        "receipts._source_digest = str\n"
+        "rename = pathlib.Path.replace\n"
+        "def replace(a, b): os._exit(9) if b.name == 's4.nii.gz' else rename(a, b)\n"
+        "pathlib.Path.replace = replace\n"
+        "cli.main()"
+    )
+    assert subprocess.run([sys.executable, "-c", dying, *QUICK]).returncode == 9
+    assert list(lab.glob("out/.partial-*"))
+    assert [path.name for path in lab.glob("out/s*.nii.gz")] == ["s3.nii.gz"]
+    assert run(*QUICK).status == 0
+    assert list(clips()) == ["s3", "s4", "s5"]
+    assert not list(lab.glob("out/.partial-*"))
+    assert segmented_ids == ["s4", "s5"]
+
+
+def test_only_what_changed_is_done_again(lab, segmented_ids):
+    def redone(*arguments):
+        segmented_ids.clear()
+        assert run(*arguments).status == 0
+        return segmented_ids
+
+    everything = ["s3", "s4", "s5"]
+    assert redone(*QUICK) == everything
+    edit_rows(site="elsewhere")
+    assert redone(*QUICK) == []
+    assert clips()["s3"]["site"] == "elsewhere"
+    edit_rows("s3", centre_x=70)
+    assert redone(*QUICK) == ["s3"]
+    shutil.copy2("images/s0.nii.gz", "images/s4.nii.gz")
+    assert redone(*QUICK) == ["s4"]
+    (lab / "out/s5.nii.gz").write_bytes(b"")
+    assert redone(*QUICK) == ["s5"]
+    assert redone(*QUICK, "--no-clicks") == everything
+    assert redone(*SEGMENT, "--jobs", "1", "--no-clicks") == everything
+    edit_rows("s0", split="", mask="")
+    run("train", "samples.csv", "--model", "model.h5", "--method", "mean-shape")
+    assert redone(*QUICK, "--no-clicks") == ["s0", *everything]
+    assert not list(lab.glob("out/*.mp4"))
+
+
+@pytest.mark.parametrize(
+    ("source", "model", "out"),
+    [
+        ("samples.csv", "model.h5", "images"),
+        ("samples.csv", "model.h5", "link"),
+        ("images/s3.nii.gz", "model.h5", "masks"),
+        ("measurements.csv", "model.h5", "."),
+        ("samples.csv", "model.h5", "samples.csv"),
+        ("samples.csv", "samples.csv", "out"),
+        ("samples.csv", "absent.h5", "out"),
+        ("absent.dcm", "model.h5", "out"),
+        ("broken.nii.gz", "model.h5", "out"),
+    ],
+)
+def test_bad_input_changes_nothing(lab, source, model, out):
+    (lab / "link").symlink_to("masks")
+    (lab / "broken.nii.gz").write_text("text")
+    shutil.copy("samples.csv", "measurements.csv")
+    before = contents(lab)
+    result = run("segment", source, "--model", model, "--out", out)
+    assert (result.status, len(result.errors)) == (2, 1)
+    assert "unexpected" not in result.errors[0]
+    assert contents(lab) == before
+
+
+def test_an_id_does_not_become_a_formula(lab):
+    edit_rows("s3", id="=1+1", site="@SUM(A1)")
+    run(*QUICK)
+    assert clips()["'=1+1"]["site"] == "'@SUM(A1)"

@@ -1,0 +1,64 @@
+"""The manual's examples, run as they are printed."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import read_rows, run, subject, write_lab, write_subject
+
+from endotrace.settings import method
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def quick_default_method(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(method.METHODS, method.DEFAULT_METHOD, method.METHODS["mean-shape"])
+
+
+def write_camus(folder):
+    """Simulated clips in the layout of the CAMUS download."""
+    (folder / "database_split").mkdir(parents=True)
+    for split, numbers in (("training", range(1, 12)), ("validation", [12]), ("testing", [13, 14])):
+        names = [f"patient{number:04}" for number in numbers]
+        (folder / f"database_split/subgroup_{split}.txt").write_text("\n".join(names))
+        for number, name in zip(numbers, names, strict=True):
+            for view in ("2CH", "4CH"):
+                stem = folder / f"database_nifti/{name}/{name}_{view}_half_sequence"
+                write_subject(number, f"{stem}.nii.gz", f"{stem}_gt.nii.gz", spacing_mm=(0.6, 0.6))
+                info = "ED: 4\nES: 1\nNbFrame: 4\nImageQuality: Good\nEF: 55\nFrameRate: 10\n"
+                stem.with_name(f"Info_{view}.cfg").write_text(info)
+
+
+def test_the_python_examples(tmp_path):
+    write_lab(tmp_path)
+    np.save("clip.npy", subject(4)[0].frames)
+    names = {}
+    for block in blocks("python.md", "python"):
+        exec(block, names)
+    assert names["result"].labels.shape == names["frames"].shape
+    assert 0 < names["table"].ef_percent[0] < 100
+
+
+def test_the_tutorial(tmp_path):
+    write_camus(tmp_path / "CAMUS_public")
+    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+        if line.startswith("endotrace "):
+            jobs = ["--jobs=1"] if line.startswith("endotrace segment") else []
+            result = run(*shlex.split(line)[1:], *jobs)
+            assert result.status == 0, (line, result.errors)
+        else:
+            subprocess.run(line, shell=True, check=True)
+    for block in blocks("tutorial.md", "python"):
+        exec(block, {})
+    rows = read_rows("ejection_fractions.csv")
+    assert {"patient0013", "patient0014"} <= {row["subject"] for row in rows}
+    assert all(0 < float(row["biplane_ef_percent"]) < 100 for row in rows)
