@@ -63,7 +63,9 @@ def _check_cavity(cavity: np.ndarray | None, value: float) -> None:
             f"the value {value:g} is the background; give the cavity's in the sheet's label column"
         )
     box = cavity[ndimage.find_objects(cavity.view(np.uint8))[0]]
-    if np.count_nonzero(ndimage.binary_fill_holes(box)) > 1.5 * np.count_nonzero(box):
+    holes = ndimage.binary_fill_holes(box) & ~box
+    # Papillary muscles leave holes too, but small ones or off the centre.
+    if holes[len(box) // 2, box.shape[1] // 2] and holes.sum() > 0.15 * box.sum():
         raise InputError(
             f"the value {value:g} draws a ring, not a filled cavity; fill it, or check the label"
         )

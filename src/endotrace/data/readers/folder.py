@@ -22,6 +22,7 @@ def numbered_files(folder: Path) -> dict[int, Path]:
         files = [path for path, family in families.items() if family]
         if not files:
             raise InputError("the folder holds no images")
+        check_size(len(files), 1, 1)
         numbers = _instance_numbers(files) if families[files[0]] == "dicom" else None
         numbered: dict[int, Path] = {}
         for number, path in zip(numbers or _name_numbers(files), files, strict=True):

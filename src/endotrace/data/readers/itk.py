@@ -28,7 +28,7 @@ def read(path: Path, request: Request) -> Raster:
     size, channels = reader.GetSize(), reader.GetNumberOfComponents()
     # 3D Slicer keeps a sequence's frames on a `list` axis, which ITK reads as channels.
     listed = channels > 4 or (channels > 1 and re.search(rb"\nkinds:.*\b(list|time)\b", header))
-    count = volume_frames((*size, channels) if listed else size)
+    count = volume_frames((*size, channels) if listed else size, request)
     image = reader.Execute()
     values = SimpleITK.GetArrayViewFromImage(image).reshape(-1, size[1], size[0], channels)
     frames = stack_grey(np.moveaxis(values[0], -1, 0) if listed else values, count)

@@ -29,7 +29,7 @@ def read(path: Path, request: Request) -> Raster:
     image: Any = nibabel.load(path)
     header, shape = image.header, image.shape
     channels = shape[4] if len(shape) == 5 and shape[4] in (3, 4) else 1
-    count = volume_frames(shape[:4] if channels > 1 else shape)
+    count = volume_frames(shape[:4] if channels > 1 else shape, request)
     with ImageOpener(str(path)) as stream:
         values = type(image).from_stream(stream.fobj).dataobj.get_unscaled()
         stream.read(1)  # Reaching the end has gzip verify its checksum.

@@ -92,14 +92,15 @@ def stack_grey(frames: Iterable[np.ndarray], count: int) -> np.ndarray:
     return stack
 
 
-def volume_frames(shape: tuple[int, ...]) -> int:
+def volume_frames(shape: tuple[int, ...], request: Request) -> int:
     """The frame count of an (x, y, ...) volume, of which only one further axis may be long."""
     further = [size for size in shape[2:] if size != 1]
     if len(shape) < 2 or len(further) > 1:
         sizes = " by ".join(map(str, shape))
         raise InputError(f"is {sizes}, not a 2-D clip; export one slice over time")
     count = further[0] if further else 1
-    if 4 * min(shape[:2]) < min(max(shape[:2]), count):
+    # A mask may be stored in any orientation, since its header tells how it lies on its clip.
+    if not request.labels and 4 * min(shape[:2]) < min(max(shape[:2]), count):
         raise InputError(
             f"would be {count} frames of {shape[0]} by {shape[1]} pixels; "
             "save it with the axes (x, y, frame)"

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from input_files import load
+from PIL import Image, ImageDraw
+from pydicom import examples
+
+from endotrace.data.grey import grey_frames
+from endotrace.data.sector import find_sector
+
+ROWS, COLUMNS = np.indices((300, 400))
+FAN = (np.hypot(ROWS - 50, COLUMNS - 200) < 210) & (np.abs(COLUMNS - 200) < 0.9 * (ROWS - 50))
+ECHO = (np.random.default_rng(0).rayleigh(30, (4, 300, 400)).clip(0, 255) * FAN).astype(np.uint8)
+
+
+def working(frames):
+    return np.stack(list(grey_frames(frames, find_sector(frames))))
+
+
+def with_graphics(frame, time):
+    picture = Image.fromarray(frame)
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((0, 0, 400, 44), fill=120)
+    draw.text((5, 5), "DOE, JANE   12/03/1961   GENERAL HOSPITAL", fill=255, font_size=16)
+    draw.multiline_text((5, 55), "MI 1.2\nTIS 0.4\n50 Hz", fill=255, font_size=14)
+    for level in range(0, 256, 2):
+        draw.line((380, 60 + level // 2, 395, 60 + level // 2), fill=level)
+    draw.line([(x, 290 - 20 * (x % 80 == 40)) for x in range(0, 100 * time, 8)], 255, width=2)
+    return np.asarray(picture)
+
+
+def test_the_sector_is_the_fan():
+    assert np.count_nonzero(find_sector(ECHO) != FAN) < 0.03 * FAN.sum()
+
+
+def test_text_banner_colour_bar_and_ecg_change_nothing():
+    burned = np.stack([with_graphics(frame, time) for time, frame in enumerate(ECHO, 1)])
+    np.testing.assert_array_equal(working(burned), working(ECHO))
+
+
+def test_a_sector_that_falls_apart_at_low_gain_stays_whole():
+    gap = (ROWS > 70) & (ROWS < 180)
+    assert find_sector(ECHO * ~gap)[FAN & gap].mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "outside"),
+    [
+        ("ybr_color", [(120, 160), (150, 280)], [(232, 160), (8, 15), (70, 310)]),
+        ("palette_color", [(110, 460), (300, 460)], [(20, 400), (150, 30), (120, 793)]),
+        ("rgb_color", [(110, 160), (160, 40)], [(25, 40), (184, 150)]),
+    ],
+)
+def test_scanners_own_screens(name, inside, outside):
+    sector = find_sector(load(examples.get_path(name)).frames)
+    assert all(sector[point] for point in inside)
+    assert not any(sector[point] for point in outside)
+
+
+def test_mri_and_blank_frames_keep_the_field():
+    assert find_sector(load(examples.get_path("mr")).frames).mean() > 0.99
+    blank = np.zeros((2, 30, 40))
+    assert find_sector(blank).all()
+    assert not working(blank).any()
+
+
+@pytest.mark.parametrize(
+    "scaled",
+    [
+        ECHO * np.uint16(257),
+        ECHO * np.uint16(256),
+        np.rint(ECHO * (4095 / 255)).astype(np.uint16),
+        ECHO.astype(np.int16) - 1024,
+        ECHO / 255,
+        ECHO / np.float32(255),
+    ],
+)
+def test_every_grey_scale_gives_the_same_working_frames(scaled):
+    np.testing.assert_array_equal(working(scaled), working(ECHO), strict=True)
+
+
+def test_continuous_levels_are_stretched_to_the_bright_percentile():
+    frames = np.random.default_rng(1).random((2, 200, 200))
+    np.testing.assert_allclose(working(frames), np.minimum(frames / 0.995, 1) * 255, atol=0.8)
