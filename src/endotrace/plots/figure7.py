@@ -20,7 +20,9 @@ def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
     for axes, values, (title, label, colour) in plots:
         axes.plot(values, "o-", color=colour, markersize=3)
         axes.axvline(PAPER_SETTLING, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
-        axes.set_title(f"{title}: settled by iteration {settling_iteration(values)}", loc="left")
+        settled = settling_iteration(values)
+        state = f"settled by iteration {settled}" if settled < len(values) - 1 else "still moving"
+        axes.set_title(f"{title}: {state}", loc="left")
         axes.set(xlabel="Iteration", ylabel=label)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     panels.name_source(figure, typical, f"Dashed: the paper's {PAPER_SETTLING} iterations. ")
