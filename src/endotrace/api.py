@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from endotrace.data.loading import load_sequence, load_tracing
+from endotrace.data.readers.raster import check_size
 from endotrace.data.row import Row
 from endotrace.data.sequence import Clicks, Segmentation, Sequence, Tracing
 from endotrace.data.sheet import Sheet, read_sheet, row_for_clip
@@ -94,6 +95,7 @@ def sequence_from_array(
     array = array[None] if array.ndim == 2 else array
     if array.ndim != 3 or not array.size or min(array.shape[1:]) < 16:
         raise InputError(f"frames: shape {array.shape} is not (frame, row, column) of a grey clip")
+    check_size(*array.shape)
     if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
         raise InputError("frames: grey levels must be finite real numbers")
     for name, frame in (("es_frame", es_frame), ("ed_frame", ed_frame)):

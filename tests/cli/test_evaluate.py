@@ -68,6 +68,20 @@ def test_training_subjects_are_left_out_of_the_summary(lab):
         assert len(dice_by_id()) == 6
 
 
+def test_masks_of_two_runs_are_pointed_out(lab):
+    options = ("--model", "model.h5", "--out", "out", "--no-movies", "--jobs=1")
+    run("segment", "samples.csv", *options)
+    assert "different" not in run(*EVALUATE, "out").out
+    run("segment", "images/s3.nii.gz", *options, "--no-clicks")
+    assert "different models, options" in run(*EVALUATE, "out").out
+
+
+def test_a_view_can_be_given_for_the_ejection_fraction(lab):
+    edit_rows(view="")
+    assert "Ejection fraction:" not in run(*EVALUATE, "masks").out
+    assert "Ejection fraction:" in run(*EVALUATE, "masks", "--view", "a4c").out
+
+
 @pytest.mark.parametrize(
     ("masks", "out"), [("masks", "samples.csv"), ("masks", "masks/s3.nii.gz"), ("absent", "a.csv")]
 )

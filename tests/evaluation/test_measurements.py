@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from cavities import half_ellipse, half_ellipsoid_ml, segmented
@@ -103,6 +105,12 @@ def test_biplane_pairs_the_views_of_one_subject():
 )
 def test_a_doubtful_clip_is_flagged_in_every_row(masks, known, flag):
     assert measurement_table([clip(masks, **known)])["flags"].str.contains(flag).all()
+
+
+def test_a_frozen_picture_has_no_credible_beat():
+    sequence, segmentation = segmented([ED, ES], ed_frame=0, es_frame=1)
+    frozen = replace(sequence, frames=sequence.frames[[0, 0]])
+    assert measure_clip(frozen, segmentation).flags == ("no-credible-beat",)
 
 
 def test_a_vanished_cavity_is_not_an_ejection_fraction_of_100():

@@ -30,13 +30,11 @@ def check_row(row: Row) -> Finding:
     except Exception as error:
         problem = explain(error, row.mask_files[0])
         return Finding(clip_card(sequence, None), (problem,), sequence.notes)
-    problems = tuple(_tracing_problems(row, sequence, tracing)) if tracing else ()
+    problems = tuple(_tracing_problems(sequence, tracing)) if tracing else ()
     return Finding(clip_card(sequence, tracing), problems, sequence.notes)
 
 
-def _tracing_problems(row: Row, sequence: Sequence, tracing: Tracing) -> Iterator[str]:
-    if len(tracing.traced_frames) == 0:
-        yield f"{row.mask_files[0]}: no frame has a cavity"
+def _tracing_problems(sequence: Sequence, tracing: Tracing) -> Iterator[str]:
     if sequence.es_frame is not None and sequence.ed_frame is not None:
         es, ed = ((tracing.labels[f] == 1).sum() for f in (sequence.es_frame, sequence.ed_frame))
         if es > ed > 0:

@@ -39,6 +39,8 @@ class Score:
     metrics: list[dict[str, Any]]
     measured: ClipMeasurement
     expert: ClipMeasurement
+    recipe: str
+    """What `segment` made the mask with; empty for another tool's."""
     problem: str
     """Why there was no mask to score, if there was none."""
 
@@ -50,37 +52,46 @@ def mask_files(folder: Path, row: Row) -> list[Path]:
 
 def score_row(row: Row, folder: Path, label: int | None) -> Score:
     """A missing or unreadable mask scores as an empty one. An unreadable tracing raises."""
+    receipt = read_receipt(receipt_path(folder, row.id))
+    if receipt and not row.view:
+        row = replace(row, view=receipt.measurement.view)
     sequence = load_sequence(row)
     tracing = load_tracing(row, sequence)
-    if len(tracing.traced_frames) == 0:
-        raise InputError(f"{row.mask_files[0]}: no frame has a cavity")
+    problem = ""
     try:
-        result, problem = _read_result(row, folder, label, sequence, tracing), ""
+        path = _only_mask(folder, row)
+        if receipt:
+            result = Tracing(load_labels(path, sequence), receipt.structures)
+        else:
+            result = _foreign_result(path, label, row, sequence, tracing)
     except Exception as error:
         result = Tracing(np.zeros_like(tracing.labels))
         problem = explain(error, folder / row.id)
     metrics = metric_rows(sequence, tracing, result.labels, result.structures)
-    return Score(row, metrics, *(measure_tracing(sequence, t) for t in (result, tracing)), problem)
+    measured, expert = measure_tracing(sequence, result), measure_tracing(sequence, tracing)
+    return Score(row, metrics, measured, expert, receipt.recipe if receipt else "", problem)
 
 
-def _read_result(
-    row: Row, folder: Path, label: int | None, sequence: Sequence, tracing: Tracing
-) -> Tracing:
+def _only_mask(folder: Path, row: Row) -> Path:
     files = mask_files(folder, row)
     if not files:
         raise InputError(f"{folder / row.id}.nii.gz: no such mask")
     if len(files) > 1:
         raise InputError(f"{files[0]}: {files[1].name} could also be the mask of {row.id}")
-    if receipt := read_receipt(receipt_path(folder, row.id)):
-        return Tracing(load_labels(files[0], sequence), receipt.structures)
+    return files[0]
+
+
+def _foreign_result(
+    path: Path, label: int | None, row: Row, sequence: Sequence, tracing: Tracing
+) -> Tracing:
     if label is not None:
-        named = replace(row, mask=files[0], es_mask=None, ed_mask=None, label=label, structures=())
+        named = replace(row, mask=path, es_mask=None, ed_mask=None, label=label, structures=())
         return load_tracing(named, sequence)
-    labels = load_labels(files[0], sequence)
+    labels = load_labels(path, sequence)
     highest = int(labels.max())
     if highest > len(tracing.structures) and not (row.label == 1 and not row.structures):
         raise InputError(
-            f"{files[0]}: holds values up to {highest}; say which is the cavity with --label"
+            f"{path}: holds values up to {highest}; say which is the cavity with --label"
         )
     return Tracing(labels, tracing.structures[: max(highest, 1)])
 

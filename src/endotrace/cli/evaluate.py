@@ -7,6 +7,7 @@ import typer
 
 from endotrace.batch.failures import explain
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
+from endotrace.cli.options import ViewOption, with_view
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def evaluate(
     sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sheet with the tracings.")],
     masks: Annotated[Path, typer.Option(metavar="DIR", help="Holds <id>.nii.gz for each row.")],
     out: Annotated[Path, typer.Option(metavar="CSV", help="The scores, frame by frame.")],
+    view: ViewOption = "",
     label: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="The cavity's value in another tool's label maps."),
@@ -39,7 +41,7 @@ def evaluate(
     from endotrace.outputs.table import write_csv
 
     samples = read_sheet(sheet, require_files=False)
-    rows = [row for row in samples.test_rows if row.traced]
+    rows = with_view([row for row in samples.test_rows if row.traced], view)
     if not rows:
         raise InputError(f"{sheet}: no row outside the training split has a tracing")
     found = [path for row in rows for path in scoring.mask_files(masks, row)]
@@ -77,6 +79,10 @@ def evaluate(
     ):
         if count:
             say(f"{counted(count, 'clip')} {remark}")
+    if len({score.recipe for score in scores} - {""}) > 1:
+        say("note: these masks come from different models, options or versions")
+    if not any(score.expert.view for score in scores):
+        say("note: ejection fractions need an apical view, from a view column or --view")
     say(f"Scores by frame: {out}")
     raise typer.Exit(SOME_FAILED if missing or len(scores) < len(rows) else 0)
 

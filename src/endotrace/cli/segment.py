@@ -1,6 +1,5 @@
 """`endotrace segment`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from endotrace.batch.failures import Failure
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
+from endotrace.cli.options import ViewOption, with_view
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,9 +25,7 @@ def segment(
         bool, typer.Option("--no-clicks", help="Start automatically, ignoring the sheet's clicks.")
     ] = False,
     no_movies: Annotated[bool, typer.Option("--no-movies", help="Skip the overlays.")] = False,
-    view: Annotated[
-        str, typer.Option(metavar="NAME", help="The view of clips that state none, such as 4CH.")
-    ] = "",
+    view: ViewOption = "",
     jobs: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Worker processes; by default, one for each core."),
@@ -40,7 +38,6 @@ def segment(
     from endotrace.batch.segmenting import Batch, Done
     from endotrace.batch.workers import available_cores
     from endotrace.data.sheet import is_sheet, read_sheet, row_for_clip
-    from endotrace.data.views import normal_view
     from endotrace.outputs.clip import TABLE
 
     if not source.exists():
@@ -49,7 +46,7 @@ def segment(
     rows = list(sheet.test_rows) if sheet else [row_for_clip(source)]
     if not rows:
         raise InputError(f"{source}: every row is marked train, so there is nothing to segment")
-    rows = [replace(row, view=row.view or normal_view(view)) for row in rows]
+    rows = with_view(rows, view)
     batch = Batch.open(model, out, clicks=not no_clicks, movies=not no_movies)
     batch.check(rows, [source, *(f for row in (sheet.rows if sheet else rows) for f in row.files)])
 

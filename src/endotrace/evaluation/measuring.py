@@ -93,15 +93,19 @@ def measure_tracing(sequence: Sequence, tracing: Tracing) -> ClipMeasurement:
         beats=tuple(find_beats(areas, ed_frame=sequence.ed_frame, es_frame=sequence.es_frame)),
         frame_time_ms=sequence.frame_time_ms,
     )
-    return replace(clip, flags=tuple(_flags(clip)), notes=(*sequence.notes, *_notes(clip)))
+    return replace(
+        clip, flags=tuple(_flags(clip, sequence.frames)), notes=(*sequence.notes, *_notes(clip))
+    )
 
 
-def _flags(clip: ClipMeasurement) -> Iterator[str]:
+def _flags(clip: ClipMeasurement, frames: np.ndarray) -> Iterator[str]:
     if len(clip.areas) == 1:
         return
     beats = clip.counted_beats
     changes = np.array([1 - clip.areas[b.es_frame] / clip.areas[b.ed_frame] for b in beats])
-    if not (beats and changes.mean() >= _LEAST_AREA_CHANGE and looks_like_heartbeats(clip.areas)):
+    # On a frozen picture, a model's own idea of a heartbeat is all that moves the contour.
+    moves = any(not np.array_equal(frames[b.ed_frame], frames[b.es_frame]) for b in beats)
+    if not (moves and changes.mean() >= _LEAST_AREA_CHANGE and looks_like_heartbeats(clip.areas)):
         yield "no-credible-beat"
     elif np.ptp(changes) > _MOST_BEAT_SPREAD:
         yield "irregular-beats"

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endotrace.data.views import normal_view
+
+if TYPE_CHECKING:
+    from endotrace.data.row import Row
+
+ViewOption = Annotated[
+    str, typer.Option(metavar="NAME", help="The view of clips that state none, such as 4CH.")
+]
+
+
+def with_view(rows: "list[Row]", view: str) -> "list[Row]":
+    return [replace(row, view=row.view or normal_view(view)) for row in rows]
