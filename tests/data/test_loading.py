@@ -1,6 +1,7 @@
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from input_files import (
     WRITERS,
     discs,
@@ -200,3 +201,8 @@ def test_real_clicks_fall_in_real_tracings(real_data, cohort, spacing_mm):
     sequence = load_sequence(row)
     assert sequence.spacing_mm == spacing_mm
     assert load_tracing(row, sequence).labels[row.ed_frame, *map(round, row.clicks.centre)] == 1
+
+
+def test_a_tiff_masks_resolution_is_of_no_account(tmp_path, clip):
+    tifffile.imwrite(tmp_path / "mask.tif", MASK, resolution=(72, 72))
+    np.testing.assert_array_equal(traced(clip, mask=tmp_path / "mask.tif").labels, MASK)

@@ -211,3 +211,11 @@ def test_which_rows_train_and_which_are_segmented(folder):
 def test_views_have_one_spelling():
     assert {normal_view(v) for v in ("4ch", "A4C", "AP4CH", "Apical four-chamber")} == {"4CH"}
     assert [normal_view(v) for v in ("a2c", "APLAX", "psax")] == ["2CH", "3CH", "PSAX"]
+
+
+@pytest.mark.parametrize(
+    "text", ["1024.5", "1024,5", "1,024.5", "1.024,5", "1\xa0024,5", "1.0245E3"]
+)
+def test_ways_to_write_a_number(folder, text):
+    (row,) = read_sheet(sheet_of(folder, f"image;centre_x;centre_y\na.nii;{text};2")).rows
+    assert row.clicks == Clicks((2, 1024.5))

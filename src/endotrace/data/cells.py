@@ -2,18 +2,21 @@
 
 import math
 import re
+import unicodedata
 
 from endotrace.errors import InputError
 
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "<na>", "none", "null"}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+# Two different marks leave no doubt which of them is decimal: 1,024.5 and 1.024,5.
+_GROUPED = re.compile(r"[+-]?[0-9]{1,3}([., '])[0-9]{3}(?!\1)[.,][0-9]+")
 # No frame or coordinate reaches 5000, so from 5,000 up the comma can only be decimal.
 _THOUSANDS = re.compile(r"[1-4],[0-9]{3}")
 
 
 def column_key(name: str) -> str:
     """`ES frame`, `es_frame` and `ESFrame` are one column."""
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def is_missing(text: str) -> bool:
@@ -23,7 +26,9 @@ def is_missing(text: str) -> bool:
 
 def number(text: str, column: str, *, unit: str = "px", comma_may_group: bool = False) -> float:
     """With a decimal point or comma, and perhaps its `unit`."""
-    bare = text.lower().removesuffix(unit).strip().replace("−", "-")
+    bare = unicodedata.normalize("NFKC", text).lower().removesuffix(unit).strip().replace("−", "-")
+    if grouped := _GROUPED.fullmatch(bare):
+        bare = bare.replace(grouped[1], "")
     if not _NUMBER.fullmatch(bare) or not math.isfinite(value := float(bare.replace(",", "."))):
         raise InputError(f"{column} is {text[:40]!r}, which is not a number")
     if comma_may_group and _THOUSANDS.fullmatch(bare):

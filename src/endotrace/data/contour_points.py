@@ -1,6 +1,7 @@
 """Tracings given as contour points in a table: `frame, structure, x, y`."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -97,11 +98,15 @@ def _structure_numbers(row: Row, present: set[str]) -> dict[str, int]:
     """The label of each name in the table that the sheet asks for, by name or by value."""
     wanted = [(CAVITY, _CAVITY_NAMES | {str(1 if row.label is None else row.label)})]
     wanted += [(name, {column_key(name), str(value)}) for name, value in row.structures]
-    numbers = {}
+    numbers: dict[str, int] = {}
     for label, (structure, names) in enumerate(wanted, 1):
         if not names & present:
             raise InputError(f"has no structure {structure!r}, only {', '.join(sorted(present))}")
         numbers |= dict.fromkeys(names, label)
+    # Other structures are passed over, but a slip of the pen would lose points with them.
+    for name in sorted(present - numbers.keys()):
+        if meant := get_close_matches(name, [CAVITY, *dict(row.structures)], cutoff=0.85):
+            raise InputError(f"the structure {name!r} looks like {meant[0]!r}; spell it one way")
     return numbers
 
 

@@ -25,7 +25,8 @@ class Geometry:
     def from_affine(cls, affine: np.ndarray) -> "Geometry":
         spacing = np.linalg.norm(affine[:3, :3], axis=0)
         direction = (affine[:3, :3] / spacing).ravel()
-        return cls(*(tuple(v.tolist()) for v in (spacing, affine[:3, 3], direction)), placed=True)
+        origin = tuple(affine[:3, 3].tolist())
+        return cls(tuple(spacing.tolist()), origin, tuple(direction.tolist()), placed=True)
 
     @property
     def axes(self) -> np.ndarray:

@@ -12,19 +12,10 @@ _FIX = "save it again in the clip's geometry"
 def aligned(frames: np.ndarray, mask: Geometry, sequence: Sequence) -> np.ndarray:
     """The mask's frames in the clip's orientation; InputError if they do not cover its pixels."""
     clip = sequence.geometry
-    if mask.placed and clip.placed:
+    bare = _unoriented(mask) and _unit_pixels(mask) and not _unit_pixels(clip)
+    if mask.placed and clip.placed and not bare:
         frames = _reoriented(frames, mask, sequence)
-        sizes = [clip.spacing[:2], sequence.spacing[::-1], (1, 1)]
-        turned = np.abs(clip.axes.T @ mask.axes) @ mask.spacing
-        if not _unit_pixels(clip) and not any(
-            np.allclose(own[:2], size, rtol=0.01)
-            for size in sizes
-            for own in (mask.spacing, turned)
-        ):
-            raise InputError(
-                f"its pixels are {mask.spacing[0]:.4g} by {mask.spacing[1]:.4g} mm but the clip's "
-                f"are {clip.spacing[0]:.4g} by {clip.spacing[1]:.4g}; {_FIX}"
-            )
+        _check_pixel_size(mask, sequence)
     (rows, columns), (clip_rows, clip_columns) = frames.shape[1:], sequence.frames.shape[1:]
     if (rows, columns) != (clip_rows, clip_columns):
         swapped = (
@@ -59,6 +50,20 @@ def _reoriented(frames: np.ndarray, mask: Geometry, sequence: Sequence) -> np.nd
         return frames
     how = "shifted" if upright else "flipped, transposed or rotated"
     raise InputError(f"its header places it {how} relative to the clip; {_FIX}")
+
+
+def _check_pixel_size(mask: Geometry, sequence: Sequence) -> None:
+    clip = sequence.geometry
+    if sequence.spacing_mm is None or _unit_pixels(clip) or _unit_pixels(mask):
+        return
+    x, y, _ = np.abs(clip.axes.T @ mask.axes) @ mask.spacing
+    if not any(
+        np.allclose((x, y), s, rtol=0.01) for s in (clip.spacing[:2], sequence.spacing[::-1])
+    ):
+        raise InputError(
+            f"its pixels are {x:.4g} by {y:.4g} mm but the clip's are "
+            f"{clip.spacing[0]:.4g} by {clip.spacing[1]:.4g}; {_FIX}"
+        )
 
 
 def _unoriented(geometry: Geometry) -> bool:

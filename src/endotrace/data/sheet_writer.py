@@ -34,8 +34,9 @@ def write_clicks(
     for row in sheet.rows:
         if row.id in clicks:
             centre, toward = clicks[row.id].centre, clicks[row.id].toward
-            values = [round(float(v), 2) for v in (*centre[::-1], *(toward or ())[::-1])]
-            for name, value in zip(CLICK_COLUMNS, [*values, "", ""], strict=False):
+            values: list[str | float] = [round(float(v), 2) for v in centre[::-1]]
+            values += [round(float(v), 2) for v in toward[::-1]] if toward else ["", ""]
+            for name, value in zip(CLICK_COLUMNS, values, strict=True):
                 edits[row.line - 1, columns.index(name)] = value
         for name in FILE_COLUMNS if moved else ():
             if path := getattr(row, name):

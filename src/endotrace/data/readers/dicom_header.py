@@ -20,7 +20,7 @@ def dicom_calibration(header: Dataset) -> Calibration:
         for region in header.get("SequenceOfUltrasoundRegions") or []
         if region.get("RegionSpatialFormat") == _TWO_DIMENSIONAL
     ]
-    sizes = []
+    sizes: list[list[float]] = []
     for region in regions:
         right, bottom = (region.get(f"RegionLocationMax{corner}") or 0 for corner in ("X1", "Y1"))
         # The corner is inclusive, yet many scanners write the image's size there.

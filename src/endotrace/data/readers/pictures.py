@@ -20,7 +20,7 @@ def read(path: Path, request: Request) -> Raster:
         return Raster(
             stack_grey(_frames(image, request.labels and count == 1), count),
             spacing_note="a picture holds no pixel size",
-            geometry=Geometry(placed=True),
+            geometry=Geometry(placed=not request.labels),
             lossy=image.format == "JPEG",
         )
 

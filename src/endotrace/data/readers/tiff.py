@@ -30,7 +30,9 @@ def read(path: Path, request: Request) -> Raster:
         check_size(len(file.pages), first.imagelength, first.imagewidth)
         _check_whole(file)
         pages = [page for page in file.pages if not page.is_reduced]
-        calibrated, geometry = _calibration(file), _geometry(first)
+        calibrated = _calibration(file)
+        # A mask's resolution is whatever the paint program wrote.
+        geometry = Geometry() if request.labels else _geometry(first)
         interval = (file.imagej_metadata or {}).get("finterval", 0)
         notes: tuple[str, ...] = ()
         stacked = zip(file.series[0].axes, file.series[0].shape, strict=True)

@@ -28,7 +28,8 @@ def read(path: Path, request: Request) -> Raster:
         else:
             stated_s = (container.duration or 0) / av.time_base
         check_size(max(round(stated_s * rate), 1), stream.height, stream.width)
-        frames, reached_s = [], 0.0
+        frames: list[np.ndarray] = []
+        reached_s = 0.0
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise InputError("is damaged or cut short")
