@@ -16,10 +16,10 @@ def working(frames):
     return np.stack(list(grey_frames(frames, find_sector(frames))))
 
 
-def with_graphics(frame, time):
+def with_graphics(frame, time, banner):
     picture = Image.fromarray(frame)
     draw = ImageDraw.Draw(picture)
-    draw.rectangle((0, 0, 400, 44), fill=120)
+    draw.rectangle((0, 0, 400, 44), fill=banner)
     draw.text((5, 5), "DOE, JANE   12/03/1961   GENERAL HOSPITAL", fill=255, font_size=16)
     draw.multiline_text((5, 55), "MI 1.2\nTIS 0.4\n50 Hz", fill=255, font_size=14)
     for level in range(0, 256, 2):
@@ -32,8 +32,9 @@ def test_the_sector_is_the_fan():
     assert np.count_nonzero(find_sector(ECHO) != FAN) < 0.03 * FAN.sum()
 
 
-def test_text_banner_colour_bar_and_ecg_change_nothing():
-    burned = np.stack([with_graphics(frame, time) for time, frame in enumerate(ECHO, 1)])
+@pytest.mark.parametrize("banner", [2, 25, 120])
+def test_text_banner_colour_bar_and_ecg_change_nothing(banner):
+    burned = np.stack([with_graphics(frame, time, banner) for time, frame in enumerate(ECHO, 1)])
     np.testing.assert_array_equal(working(burned), working(ECHO))
 
 

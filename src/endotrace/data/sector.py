@@ -8,7 +8,7 @@ _FRAMES_SEEN = 16
 _FLAT_RUN = 7
 _STROKE = 5
 _LEAST_COVER = 0.05
-_DARK_PERCENTILE = 5
+_DARK_SHARE = 0.04
 _STILL_FRAGMENT_SHARE = 0.25
 _MOVING_FRAGMENT_SHARE = 0.002
 
@@ -16,8 +16,8 @@ _MOVING_FRAGMENT_SHARE = 0.002
 def find_sector(frames: np.ndarray) -> np.ndarray:
     """(row, column) mask of the ultrasound sector; the imaged field for other modalities.
 
-    Image is told from graphics by its texture. Grey levels are only ever compared for order and
-    equality, so the answer is the same at any bit depth.
+    Image is told from graphics by its texture, and grey levels count only relative to each other,
+    so the answer is the same at any bit depth.
     """
     shape = frames.shape[1:]
     step = max(1, max(shape) // _COARSE_SIDE)
@@ -37,7 +37,8 @@ def _undrawn(image: np.ndarray) -> np.ndarray:
     if not (lit & ~flat).any():
         return lit & ~flat
     # A flat patch that is nearly black is image without echoes, unless the margins share its level.
-    dark = image <= np.percentile(image[lit & ~flat], _DARK_PERCENTILE, method="lower")
+    black, bright = float(image.min()), float(np.percentile(image[lit & ~flat], 95, method="lower"))
+    dark = image < black + _DARK_SHARE * (bright - black)
     levels, counts = np.unique(image[:, [0, -1]], return_counts=True)
     return lit & (~flat | (dark & (image != levels[counts.argmax()])))
 
@@ -49,7 +50,8 @@ def _main_pieces(solid: np.ndarray, frames: np.ndarray) -> np.ndarray:
     changing = (frames[1:] != frames[:-1]).sum(axis=0) > (len(frames) - 1) / 2
     moving = np.bincount(pieces.ravel(), changing.ravel()) > 0.75 * areas
     areas[0] = 0
-    shares = np.where(moving, _MOVING_FRAGMENT_SHARE, _STILL_FRAGMENT_SHARE)
+    still_share = 1 if moving[areas.argmax()] else _STILL_FRAGMENT_SHARE
+    shares = np.where(moving, _MOVING_FRAGMENT_SHARE, still_share)
     return (areas >= shares * areas.max())[pieces]
 
 
