@@ -3,7 +3,10 @@
 import os
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from endotrace.errors import InputError
 
@@ -30,3 +33,12 @@ def explain(error: Exception, about: object = None) -> str:
         detail = " ".join(str(error).split())
         cause = f"unexpected {type(error).__name__}: {detail} (ENDOTRACE_DEBUG=1 shows where)"
     return f"{about}: {cause}" if about else cause
+
+
+@contextmanager
+def naming(output: Path) -> Iterator[None]:
+    """The error of a full disk names no file: give it the one that was being written."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(explain(error, output)) from None

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from endotrace.batch import receipts
-from endotrace.batch.failures import Failure, explain
+from endotrace.batch.failures import Failure, explain, naming
 from endotrace.batch.receipts import Receipt, read_receipt, receipt_path
 from endotrace.batch.workers import each_result
-from endotrace.data import store
 from endotrace.data.loading import load_sequence
 from endotrace.data.names import folded
 from endotrace.data.row import Row
@@ -96,7 +95,8 @@ class Batch:
                 clips[row.id] = _unmeasured(row, result)
             else:
                 clips[row.id] = replace(result.measurement, columns=row.extra)
-        write_csv(measurement_table(list(clips.values())), self.folder / TABLE)
+        with naming(self.folder / TABLE):
+            write_csv(measurement_table(list(clips.values())), self.folder / TABLE)
 
     def _segment(self, row: Row) -> Done:
         model = _model(self.model_file, self.recipe)
@@ -116,13 +116,17 @@ class Batch:
         measurement = measure_clip(sequence, segmentation, columns=row.extra, trained_on=trained_on)
         self._discard(row)
         (self.folder / TABLE).unlink(missing_ok=True)
-        # An empty receipt marks the outputs as ours, should the run be killed among them.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        write_clip_outputs(self.folder, sequence, segmentation, movie=self.movies)
-        checksums = {file.name: receipts.checksum(file) for file in wanted}
-        receipt = Receipt(self.recipe, digest, checksums, segmentation.structures, measurement)
-        store.save(receipt, path)
+        try:
+            # An empty receipt marks the outputs as ours, should the run be killed among them.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            write_clip_outputs(self.folder, sequence, segmentation, movie=self.movies)
+            checksums = {file.name: receipts.checksum(file) for file in wanted}
+            receipt = Receipt(self.recipe, digest, checksums, segmentation.structures, measurement)
+            receipts.write_receipt(path, receipt)
+        except OSError as error:
+            self._discard(row)
+            raise InputError(explain(error, files.mask)) from None
         return Done(measurement, reused=False)
 
     def _files_of(self, row: Row) -> list[Path]:

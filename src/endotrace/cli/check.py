@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from endotrace.batch.failures import naming
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
 from endotrace.errors import InputError
 
@@ -52,7 +53,8 @@ def check(
                     notes.setdefault(note, []).append(row.id)
                 advance(row.id)
             if cards:
-                write_contact_sheet(page, cards)
+                with naming(page):
+                    write_contact_sheet(page, cards)
                 drawn.append(page)
 
     for note, ids in notes.items():

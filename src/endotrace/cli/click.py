@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endotrace.batch.failures import explain
+from endotrace.batch.failures import explain, naming
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say
 from endotrace.errors import InputError
 
@@ -69,7 +69,8 @@ def click(
                 continue
             if not isinstance(answer, Choice):
                 clicks[row.id] = answer
-                write_clicks(sheet, out, clicks)
+                with naming(out):
+                    write_clicks(sheet, out, clicks)
                 saved.add(row.id)
             shown.append(index)
             index += 1

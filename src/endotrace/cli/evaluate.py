@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endotrace.batch.failures import explain
+from endotrace.batch.failures import explain, naming
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
 from endotrace.cli.options import ViewOption, with_view
 from endotrace.errors import InputError
@@ -68,7 +68,8 @@ def evaluate(
     if not scores:
         raise typer.Exit(BAD_INPUT)
     table = scoring.score_table(scores, trained_on)
-    write_csv(table, out)
+    with naming(out):
+        write_csv(table, out)
 
     _summarise(table[~table["trained_on"]])
     missing = sum(bool(score.problem) for score in scores)

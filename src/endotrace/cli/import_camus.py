@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from endotrace.batch.failures import naming
 from endotrace.cli.console import counted, say
 
 
@@ -22,7 +23,8 @@ def import_camus(
     from endotrace.outputs.protection import check_outputs
 
     check_outputs([out], [])
-    rows = camus.import_camus(folder, out, view or ["4CH"]).rows
+    with naming(out):
+        rows = camus.import_camus(folder, out, view or ["4CH"]).rows
     splits = Counter(row.split or "with no split" for row in rows)
     shares = ", ".join(f"{count} {split}" for split, count in splits.items())
     subjects = counted(len({row.subject for row in rows}), "subject")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from endotrace.batch.failures import naming
 from endotrace.cli.console import counted, say
 from endotrace.errors import InputError
 
@@ -46,7 +47,8 @@ def train(
 
     trained = api.train(samples, method, changes, announce=announce)
     sweep_partial_files([model])
-    api.save_model(trained, model)
+    with naming(model):
+        api.save_model(trained, model)
     views = f" ({', '.join(filter(None, trained.views))})" if any(trained.views) else ""
     say(f"Trained {method} on {counted(len(trained.subjects), 'subject')}{views}: {model}")
 

@@ -11,7 +11,7 @@ from endotrace.evaluation.beats import Beat, find_beats, looks_like_heartbeats
 from endotrace.evaluation.outline import smooth_outline
 from endotrace.evaluation.volumes import DISCS, Discs, apex_direction, discs_of
 
-_LEAST_AREA_CHANGE = 0.05
+_LEAST_AREA_CHANGE = 0.1
 _MOST_BEAT_SPREAD = 0.15
 _SHORTEST_SYSTOLE_MS = 150
 
