@@ -7,19 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from endotrace.api import (
-        InputError,
-        load_model,
-        load_sequence,
-        load_tracing,
-        measure,
-        read_clip,
-        read_sheet,
-        save_model,
-        segment,
-        sequence_from_array,
-        train,
-    )
+    from endotrace.api import measure, read_clip, segment, sequence_from_array, train
+    from endotrace.data.loading import load_sequence, load_tracing
+    from endotrace.data.sheet import read_sheet
+    from endotrace.errors import InputError
+    from endotrace.methods.model_file import load_model, save_model
+
+_HOMES = ("errors", "data.sheet", "data.loading", "methods.model_file", "api")
 
 __all__ = [
     "InputError",
@@ -37,8 +31,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module("endotrace.api"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"endotrace.{home}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module 'endotrace' has no attribute '{name}'")
 
 

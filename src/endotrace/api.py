@@ -21,26 +21,11 @@ from endotrace.data.views import normal_view
 from endotrace.errors import InputError
 from endotrace.evaluation.measurements import measure_clip, measurement_table
 from endotrace.methods.model import Model, fit_model
-from endotrace.methods.model_file import load_model, save_model
 from endotrace.methods.training import Example
 from endotrace.settings.method import DEFAULT_METHOD, settings_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = [
-    "InputError",
-    "load_model",
-    "load_sequence",
-    "load_tracing",
-    "measure",
-    "read_clip",
-    "read_sheet",
-    "save_model",
-    "segment",
-    "sequence_from_array",
-    "train",
-]
 
 
 def train(

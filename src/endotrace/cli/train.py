@@ -28,13 +28,13 @@ def train(
     """
     import h5py
 
-    from endotrace import api
+    from endotrace import api, read_sheet, save_model
     from endotrace.outputs.protection import check_outputs, sweep_partial_files
     from endotrace.settings.method import DEFAULT_METHOD
 
     method = method or DEFAULT_METHOD
     changes = _read_changes(config, method) if config else {}
-    samples = api.read_sheet(sheet, require_files=False)
+    samples = read_sheet(sheet, require_files=False)
     named = (file for row in samples.rows for file in row.files)
     check_outputs([model], [sheet, *filter(None, [config]), *named])
     if model.exists() and model.stat().st_size and not h5py.is_hdf5(model):
@@ -48,7 +48,7 @@ def train(
     trained = api.train(samples, method, changes, announce=announce)
     sweep_partial_files([model])
     with naming(model):
-        api.save_model(trained, model)
+        save_model(trained, model)
     views = f" ({', '.join(filter(None, trained.views))})" if any(trained.views) else ""
     say(f"Trained {method} on {counted(len(trained.subjects), 'subject')}{views}: {model}")
 
