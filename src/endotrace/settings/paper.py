@@ -36,8 +36,8 @@ class IntensitySettings(Section):
 class FeatureSettings(Section):
     """The extended image (eq. 10)."""
 
-    smoothing_px: float = Field(7, gt=0, le=30)
-    """σ of the Gaussian that weights the local mean and standard deviation."""
+    smoothing_px: float = Field(3.5, gt=0, le=30)
+    """σ of the local mean and standard deviation. Departure: the paper's 7 hides small cavities."""
     neighbourhood: bool = True
     """Include the local mean and standard deviation."""
     coordinates: bool = True
@@ -49,9 +49,9 @@ class FeatureSettings(Section):
 class IvmSettings(Section):
     """Learning f with the import vector machine (sections 2 and 4.2, step 2)."""
 
-    gamma: float = Field(0.001, gt=0)
-    """1 / 2σ² of the kernel."""
-    ridge: float = Field(0.01, gt=0)
+    gamma: float = Field(0.0004, gt=0)
+    """1 / 2σ² of the kernel. Departure: the paper's is 0.001."""
+    ridge: float = Field(0.002, gt=0)
     """Penalty on the squared weights."""
     max_vectors: int = Field(100, ge=1, le=1000)
     tolerance: float = Field(2e-5, ge=0)
@@ -67,9 +67,9 @@ class IvmSettings(Section):
 class EstimatorSettings(Section):
     """The support vector regressions that give θ* (section 4.2, step 3)."""
 
-    rings: int = Field(14, ge=1, le=64)
-    sectors: int = Field(12, ge=1, le=64)
-    radius_px: float = Field(63, ge=10, le=400)
+    rings: int = Field(12, ge=1, le=64)
+    sectors: int = Field(16, ge=1, le=64)
+    radius_px: float = Field(48, ge=10, le=400)
     """Of the polar tiling, and of the disc whose histogram is taken."""
     bins: int = Field(16, ge=2, le=256)
     kernel_width: float = Field(1, gt=0)
@@ -99,9 +99,9 @@ class LevelSetSettings(Section):
     """Departure: weight J's sums by the transform's Jacobian, as if taken in template space."""
     learned_prior: bool = True
     """Departure: measure θ − θ* in units of θ*'s cross-validated error."""
-    pose_prior: float = Field(10, ge=0)
+    pose_prior: float = Field(30, ge=0)
     """With `learned_prior`, the cost per frame of one such unit in pose."""
-    grey_prior: float = Field(100, ge=0)
+    grey_prior: float = Field(30, ge=0)
     """The same in the grey levels."""
     scale_margin: float | None = Field(1.5, ge=1)
     """Departure: keep the scale within this factor of the training set's range."""
@@ -114,7 +114,8 @@ class LevelSetSettings(Section):
 
 _AS_PRINTED = {
     "alignment": {"rounds_to_mean": 0},
-    "ivm": {"jitter": 0},
+    "features": {"smoothing_px": 7},
+    "ivm": {"gamma": 0.001, "jitter": 0},
     "estimator": {"copies": 0, "correct_clicks": False, "measure_grey": False},
     "level_set": {"jacobian": False, "learned_prior": False, "scale_margin": None},
 }

@@ -31,7 +31,8 @@ def polar_tiles(images: np.ndarray, tiling: Pose, settings: EstimatorSettings) -
     samples = []
     for phase, image in enumerate(images):
         points = tiling.to_image(radii[:, None] * spokes, phase)
-        samples.append(ndimage.map_coordinates(image, [points.real, points.imag], order=1))
+        where = [points.real, points.imag]
+        samples.append(ndimage.map_coordinates(image, where, order=1, mode="nearest"))
     tiles = np.reshape(samples, (2, rings, _ALONG_RADIUS, sectors, _ALONG_ARC)).mean(axis=(2, 4))
     return ((tiles - tiles.mean()) / (tiles.std() + 1e-3)).ravel()
 
