@@ -1,6 +1,7 @@
 """Bland-Altman plots of fractional area change and ejection fraction, against the tracings'."""
 
 import math
+import textwrap
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,7 +16,8 @@ from endotrace.evaluation.agreement import (
 from endotrace.evaluation.summary import groups
 from endotrace.plots.style import BLUE, GREY, ORANGE, WIDTH, notice_figure, styled
 
-_PANELS_ACROSS = 3
+_MOST_ACROSS = 4
+_TITLE_WIDTH = 24
 
 
 @styled
@@ -28,7 +30,7 @@ def bland_altman_figure(agreement: pd.DataFrame) -> Figure:
     }
     if not blocks:
         return notice_figure("No test sequence is traced at both end-diastole and end-systole.")
-    heights = [0.5 + 1.7 * math.ceil(len(panels) / _PANELS_ACROSS) for panels in blocks.values()]
+    heights = [0.5 + 1.7 * _layout(len(panels))[0] for panels in blocks.values()]
     figure = Figure(figsize=(WIDTH, sum(heights)))
     parts = figure.subfigures(len(blocks), 1, squeeze=False, height_ratios=heights)
     for part, (name, panels) in zip(parts.flat, blocks.items(), strict=True):
@@ -47,13 +49,15 @@ def _panels(pairs: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     ]
 
 
+def _layout(count: int) -> tuple[int, int]:
+    down = math.ceil(count / _MOST_ACROSS)
+    return down, math.ceil(count / down)
+
+
 def _draw_measure(part: SubFigure, name: str, panels: list[tuple[str, pd.DataFrame]]) -> None:
-    across = min(len(panels), _PANELS_ACROSS)
     first = None
     for place, (title, pairs) in enumerate(panels, 1):
-        axes = part.add_subplot(
-            math.ceil(len(panels) / across), across, place, sharex=first, sharey=first
-        )
+        axes = part.add_subplot(*_layout(len(panels)), place, sharex=first, sharey=first)
         first = first or axes
         _draw_panel(axes, title, pairs)
     part.suptitle(name, fontweight="bold")
@@ -73,4 +77,4 @@ def _draw_panel(axes: Axes, title: str, pairs: pd.DataFrame) -> None:
     facts = [] if math.isnan(upper) else [f"{bias:+z.1f} ({lower:+z.1f} to {upper:+z.1f})"]
     if failures := pairs["difference"].isna().sum():
         facts.append(f"{failures} failed")
-    axes.set_title(f"{title}\n{', '.join(facts)}")
+    axes.set_title("\n".join([*textwrap.wrap(title, _TITLE_WIDTH), *facts]))

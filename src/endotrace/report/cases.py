@@ -122,12 +122,13 @@ def _case(
         )
         for place, (frame, grey) in enumerate(zip(shown, greys, strict=True))
     ]
+    dice = rows.groupby("layer")["dice"].mean()
     subject = {} if first.subject == first.id else {"subject": first.subject}
     return Case(
         id=first.id,
         repeat=first.repeat,
         details={name: value for name, value in (subject | first.columns).items() if value},
-        dice=rows.groupby("layer")["dice"].mean().to_dict(),
+        dice=dict(zip(dice.index.tolist(), dice.tolist(), strict=True)),
         flags=flags,
         notes=tuple(dict.fromkeys(notes)),
         size=viewport.size.tolist(),
@@ -145,6 +146,6 @@ def _scores(rows: pd.DataFrame) -> dict[int, dict[int, str]]:
     """By frame number and layer."""
     scores: dict[int, dict[int, str]] = defaultdict(dict)
     for row in rows.to_dict("records"):
-        text = f"Dice {row['dice']:.3f}, Hausdorff {row['hausdorff']:.1f} {row['unit']}"
+        text = f"Dice {row['dice']:.3f}, HD {row['hausdorff']:.1f} {row['unit']}"
         scores[row["frame"]][row["layer"]] = "failed: nothing found" if row["failed"] else text
     return scores

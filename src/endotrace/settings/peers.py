@@ -30,11 +30,11 @@ class AtlasSettings(Section):
     """The most training sequences kept as atlases."""
     registered: int = Field(10, ge=1)
     """How many of them, those most like the frame, are registered to it."""
-    margin_px: int = Field(14, ge=4)
+    margin_px: int = Field(12, ge=4)
     """How much of an atlas beyond its structures is used."""
     affine_iterations: int = Field(30, ge=1)
     demons_iterations: int = Field(20, ge=1)
-    field_smoothing_px: float = Field(2.5, gt=0)
+    field_smoothing_px: float = Field(4, gt=0)
     """The Gaussian that keeps the demons' displacements smooth."""
     patch_px: float = Field(5, gt=0)
     """The Gaussian over which an atlas's local mismatch is taken."""

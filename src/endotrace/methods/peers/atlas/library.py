@@ -69,7 +69,7 @@ def fit_library(training: list[WorkingCase], settings: Settings, parts: Parts) -
 def _atlas(case: WorkingCase, margin_px: int) -> Atlas:
     sequence = case.sequence
     frames = np.unique(np.abs(sequence.phases - _PHASES_KEPT[:, None]).argmin(axis=1))
-    rows, columns = window_around(case.masks.any(axis=(0, 1)), margin_px)
+    rows, columns = window_around(case.masks.max(axis=(0, 1)) > 0, margin_px)
     images = np.stack([appearance(sequence.frames[frame], sequence.sector) for frame in frames])
     masks = case.masks[:, frames, rows, columns]
     row, column = ndimage.center_of_mass(masks[0].sum(axis=0))
