@@ -27,6 +27,10 @@ class Binned:
             codes[feature] = np.rint((row - lowest[feature]) / widths[feature])
         return cls(codes, lowest, widths)
 
+    def values(self, samples: np.ndarray) -> np.ndarray:
+        """The middles of these samples' bins, which a stump treats as it does the samples."""
+        return self.lowest[:, None] + self.widths[:, None] * self.codes[:, samples]
+
 
 @dataclass(frozen=True, eq=False)
 class Stumps:

@@ -29,7 +29,9 @@ class Probe:
     ) -> None:
         windows = [scene.region(1, 0) for scene in scenes]
         self.samples = Samples(scenes, windows, settings.samples, np.random.default_rng(seed))
-        self.boosting = BoostingSettings(stumps=settings.probe_stumps)
+        self.boosting = BoostingSettings(
+            stumps=settings.probe_stumps, learning_rate=0.5, candidates=60, trimming=0.05
+        )
         self.splits, self.seed = splits, seed
 
     def complexity(self, targets: dict[int, np.ndarray], label_count: int) -> float:
@@ -42,5 +44,5 @@ class Probe:
             for label in range(label_count):
                 positive = labels[seen] == label + 1
                 stumps = fit_adaboost(samples.binned, seen, positive, self.boosting, random)
-                logits[label, unseen] = stumps.logits(samples.values[:, unseen])
+                logits[label, unseen] = stumps.logits(samples.binned.values(unseen))
         return residual_information(special.expit(logits), labels)

@@ -49,12 +49,12 @@ class Samples:
         each = max(total // len(scenes), 1)
         self.scene_of_sample = np.repeat(np.arange(len(scenes)), each)
         self.pixels = [random.choice(np.flatnonzero(region.mask), each) for region in regions]
-        self.values = np.empty((len(self.features), len(scenes) * each), np.float32)
+        values = np.empty((len(self.features), len(scenes) * each), np.float32)
         for k, (scene, region) in enumerate(zip(scenes, regions, strict=True)):
             rows, columns = np.unravel_index(self.pixels[k], region.mask.shape)
             block = scene.values(self.features, region, rows, columns)
-            self.values[:, k * each : (k + 1) * each] = block
-        self.binned = Binned.of(self.values)
+            values[:, k * each : (k + 1) * each] = block
+        self.binned = Binned.of(values)
 
     def labelled(self, targets: dict[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The samples from the scenes that key `targets`, and their labels there."""

@@ -2,8 +2,8 @@
 
 Every feature is one channel, read at an offset from the pixel, times one factor: 1, or the
 pixel's row or column relative to the centre of mass of the working region. The channels are a
-constant (whose products are the spatial features), then the image, then the MAP segmentations
-and probability maps of the earlier stages, each averaged over cells of every size.
+constant (whose products are the spatial features), then the image and its local contrast, then
+the MAP segmentations and probability maps of earlier stages, each averaged over cells of each size.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,20 @@ from endotrace.settings.excerpt import PatchSettings
 
 _FULL_SCALE = 127
 _STANDARD_DEVIATIONS = 3
-"""Grey levels this far from the window's mean reach full scale."""
+"""Grey levels this far from the mean reach full scale."""
+_LEAST_SPREAD = 5
+"""In grey levels: flatter than this is not stretched further."""
+
+
+def _local_contrast(grey: np.ndarray, valid: np.ndarray, side: int) -> np.ndarray:
+    """Grey levels standardised within a sliding square.
+
+    A stump sees one value, so it cannot itself compare a cell with its surroundings.
+    """
+    coverage = ndimage.uniform_filter(valid.astype(np.float32), side) + 1e-3
+    centred = (grey - ndimage.uniform_filter(grey * valid, side) / coverage) * valid
+    variance = ndimage.uniform_filter(centred**2, side).clip(0) / coverage
+    return centred / np.sqrt(variance + _LEAST_SPREAD**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +59,14 @@ class Scene:
         self.margin = max(patch.cells_px) * max(patch.appearance_radius, patch.context_radius)
         self.labels = np.zeros(image[window].shape, np.uint8)
         """The latest MAP segmentation."""
-        greys = image[window][sector[window]]
-        mean, spread = (greys.mean(), max(greys.std(), 1)) if greys.size else (0, 1)
         surroundings = tuple(slice(axis.start, axis.stop + 2 * self.margin) for axis in window)
-        grey = (np.pad(image, self.margin)[surroundings] - mean) / (_STANDARD_DEVIATIONS * spread)
-        self.channels = np.stack([np.ones(grey.shape, np.int8), *self._cell_means(grey)])
+        grey, valid = (np.pad(one, self.margin)[surroundings] for one in (image, sector))
+        greys = image[window][sector[window]]
+        mean, spread = (greys.mean(), max(greys.std(), _LEAST_SPREAD)) if greys.size else (0, 1)
+        views = (grey - mean) / spread, _local_contrast(grey, valid, patch.contrast_px)
+        means = [one for view in views for one in self._cell_means(view / _STANDARD_DEVIATIONS)]
+        self.channels = np.stack([np.ones(grey.shape, np.int8), *means])
+        self._first_context = len(self.channels)
 
     def add(self, posteriors: np.ndarray) -> None:
         """Take a stage's (label, row, column) posteriors as context for those that follow."""
@@ -74,11 +90,12 @@ class Scene:
     def features(self) -> np.ndarray:
         """Rows of (channel, row offset, column offset, factor): every feature there now is."""
         patch, grids = self.patch, len(self.patch.cells_px)
-        has_context = len(self.channels) > 1 + grids
+        has_context = len(self.channels) > self._first_context
         factors = (0, 1, 2) if has_context else (0,)
         table = [(0, 0, 0, factor) for factor in factors[1:]]
         for channel in range(1, len(self.channels)):
-            radius = patch.appearance_radius if channel <= grids else patch.context_radius
+            is_context = channel >= self._first_context
+            radius = patch.context_radius if is_context else patch.appearance_radius
             offsets = patch.cells_px[(channel - 1) % grids] * np.arange(-radius, radius + 1)
             table.extend(product([channel], offsets, offsets, factors))
         return np.array(table)

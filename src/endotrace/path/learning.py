@@ -69,8 +69,8 @@ def learn_path(
 
     steps: list[Step] = []
     for capacity in capacities(settings):
-        for k, posteriors in latest.items():
-            scenes[k].add(posteriors)
+        for k in sorted(latest):
+            scenes[k].add(latest[k])
         problem = CorrectiveProblem(scenes, label_count, settings, random)
         corrector, targets = _solve(problem, truth, capacity)
         complexity = probe.complexity(targets, label_count) if capacity else true_complexity
@@ -83,6 +83,7 @@ def learn_path(
                 latest |= {k: problem.posteriors(fold, k) for k in truth if unseen[k]}
         else:
             latest = {k: problem.posteriors(corrector, k) for k in truth}
+        del problem  # Free its samples before the next stage draws its own.
     return LearnedPath(reach, steps)
 
 
@@ -96,6 +97,8 @@ def _solve(
     """
     boosting, targets = problem.settings.boosting, truth
     if capacity:
-        limited = problem.fit(truth, boosting.model_copy(update={"stumps": capacity}))
+        # Shrunken votes from so few stumps might never outweigh the background.
+        few = boosting.model_copy(update={"stumps": capacity, "learning_rate": 1.0})
+        limited = problem.fit(truth, few)
         targets = {k: map_labels(problem.posteriors(limited, k)) for k in truth}
     return problem.fit(targets, boosting), targets
