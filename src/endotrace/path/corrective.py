@@ -26,12 +26,12 @@ class Corrector:
         """(label, row, column) over the scene's window, and 0 outside a label's working region."""
         regions = regions or working_regions(scene, len(self.classifiers), self.dilation_px)
         posteriors = np.zeros((len(regions), *scene.labels.shape), np.float32)
-        for posterior, stumps, region in zip(posteriors, self.classifiers, regions, strict=True):
+        for label, (stumps, region) in enumerate(zip(self.classifiers, regions, strict=True)):
             box = ndimage.find_objects(region.mask.view(np.uint8))[0]
             logits = scene.logits(self.features, stumps, region, box)
             logits = logits.clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)
             smooth = ndimage.gaussian_filter(logits, self.smoothing_px, truncate=3)
-            posterior[box] = special.expit(smooth) * region.mask[box]
+            posteriors[label, *box] = special.expit(smooth) * region.mask[box]
         return posteriors
 
 

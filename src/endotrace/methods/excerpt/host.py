@@ -40,7 +40,7 @@ def predict_training_frames(
             "train on; add subjects, raise corrective.folds or set corrective.stacked to false"
         )
     chosen = chosen_frames(training, corrective.frames, settings.seed)
-    scores = {}
+    scores: dict[tuple[int, int], np.ndarray] = {}
     for seen, unseen in splits:
         learned = fit_stages(host.upstream, [training[k] for k in np.flatnonzero(seen)], settings)
         for case in sorted({k for k, _ in chosen if unseen[k]}):
