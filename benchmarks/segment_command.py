@@ -28,9 +28,9 @@ MOST_GIGABYTES = 2.0
 def segment(source: Path, out: Path, jobs: int) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and the largest process's peak gigabytes, movies included."""
     command = [sys.executable, "-m", "endotrace", "segment", source, "--out", out, "--jobs", jobs]
-    command += ["--model", source.with_name("model.h5"), "--view", "4CH"]
+    command += ["--model", source.with_name("model.h5")]
     began = time.perf_counter()
-    with subprocess.Popen(map(str, command), stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"segmenting {source.name} failed")

@@ -35,6 +35,12 @@ def test_a_wild_frame_and_an_empty_one_are_passed_over():
     assert pairs(find_beats(areas)) == [(0, 16), (40, 56)]
 
 
+def test_a_wild_frame_is_never_taken_for_ed_or_es():
+    areas = heartbeats(40, 40)
+    areas[[39, 55]] = 160, 10
+    assert pairs(find_beats(areas)) == [(0, 16), (40, 56)]
+
+
 def test_beats_cut_by_the_ends_of_the_clip_are_marked():
     beats = find_beats(heartbeats(40, 40, 40)[6:91])
     assert beats == [Beat(0, 10, partial=True), Beat(34, 50), Beat(74, 84, partial=True)]

@@ -35,9 +35,10 @@ def find_beats(
 ) -> list[Beat]:
     """Each contraction in order, or the one filling of a clip that holds no whole contraction.
 
-    Frames whose area is 0 or NaN are passed over. Stated frames replace those found near them.
+    Empty, untraced and wild frames are passed over. Stated frames replace those found near them.
     """
     frames = np.flatnonzero(areas > 0)
+    frames = frames[~_spikes(areas[frames].astype(float))]
     found = [
         replace(beat, ed_frame=int(frames[beat.ed_frame]), es_frame=int(frames[beat.es_frame]))
         for beat in _beats_of(areas[frames].astype(float))
@@ -72,7 +73,6 @@ def _apart(one: Beat, other: Beat) -> tuple[int, int]:
 
 
 def _beats_of(curve: np.ndarray) -> list[Beat]:
-    curve = _without_spikes(curve)
     turns = _turning_points(curve)
     cut = _cut_short(curve, turns)
     strokes = [
@@ -89,11 +89,10 @@ def _range(curve: np.ndarray) -> float:
     return float(np.ptp(np.percentile(curve, [5, 95])))
 
 
-def _without_spikes(curve: np.ndarray) -> np.ndarray:
+def _spikes(curve: np.ndarray) -> np.ndarray:
     if len(curve) < CURVE_FRAMES:
-        return curve
-    median = median_filter(curve, 3, mode="mirror")
-    return np.where(np.abs(curve - median) > _SPIKE * _range(curve), median, curve)
+        return np.zeros(len(curve), bool)
+    return np.abs(curve - median_filter(curve, 3, mode="mirror")) > _SPIKE * _range(curve)
 
 
 def _turning_points(curve: np.ndarray) -> list[int]:
