@@ -11,12 +11,12 @@ from endotrace.logistic.ivm import ImportVectorMachine
 X, Y = make_moons(50, noise=0.25, random_state=0)
 
 
-def best_fit(chosen, ridge):
+def best_fit(chosen, ridge, X=X, y=Y):
     """The penalised log-likelihood per sample, and the logits, by scikit-learn's solver."""
     basis = np.column_stack([np.ones(len(X)), rbf_kernel(X, X[chosen], gamma=1)])
     model = LogisticRegression(C=1 / ridge, fit_intercept=False, solver="newton-cholesky", tol=1e-9)
-    logit = model.fit(basis, Y).decision_function(basis)
-    value = Y @ logit - np.logaddexp(0, logit).sum() - ridge / 2 * np.square(model.coef_).sum()
+    logit = model.fit(basis, y).decision_function(basis)
+    value = y @ logit - np.logaddexp(0, logit).sum() - ridge / 2 * np.square(model.coef_).sum()
     return value / len(X), logit
 
 
@@ -37,9 +37,11 @@ def test_it_does_as_well_as_the_exhaustive_greedy_search():
     assert_allclose(machine.log_likelihoods_[1:], values, atol=2e-4)
 
 
-def test_the_weights_are_the_best_for_the_chosen_vectors():
-    machine = ImportVectorMachine(max_vectors=8, candidates=10, random_state=0).fit(X, Y)
-    expected = best_fit(machine.import_indices_, machine.ridge)[1]
+@pytest.mark.parametrize("count", [50, 8000])
+def test_the_weights_are_the_best_for_the_chosen_vectors(count):
+    X, y = make_moons(count, noise=0.25, random_state=0)
+    machine = ImportVectorMachine(max_vectors=8, candidates=10, random_state=0).fit(X, y)
+    expected = best_fit(machine.import_indices_, machine.ridge, X, y)[1]
     assert_allclose(machine.decision_function(X), expected, atol=0.01)
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from drawn_hearts import quick_settings, random_heart, trained
 from numpy.testing import assert_allclose
 
-from drawn_hearts import quick_settings, random_heart, trained
 from endotrace.logistic.level_set import speed
 from endotrace.methods.paper.level_set import objective_for
 from endotrace.template.distance import dirac

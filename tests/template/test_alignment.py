@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from drawn_hearts import heart
+
 from endotrace.settings.paper import AlignmentSettings
 from endotrace.template.alignment import align, register
 from endotrace.template.pose import Pose

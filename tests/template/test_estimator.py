@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from drawn_hearts import heart, quick_settings, random_heart, train, trained
 from numpy.testing import assert_allclose
 from sklearn.svm import SVR
 
-from drawn_hearts import heart, quick_settings, random_heart, train, trained
 from endotrace.data.sequence import Clicks
 from endotrace.settings.paper import EstimatorSettings
 from endotrace.template.descriptors import end_images, polar_tiles

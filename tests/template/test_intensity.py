@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from drawn_hearts import heart
 from numpy.testing import assert_allclose
 
-from drawn_hearts import heart
 from endotrace.template.intensity import Intensity, traced_intensity
 from endotrace.template.pose import Pose
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from drawn_hearts import heart
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from drawn_hearts import heart
+from endotrace.errors import InputError
 from endotrace.template.pose import Pose
 from endotrace.template.shape import Shape, mean_shape, spread_frames, traced_shape
 
@@ -43,3 +44,8 @@ def test_spread_frames_span_the_cycle_in_order_without_repeats():
     chosen = phases[spread_frames(phases)]
     assert_allclose(chosen, np.linspace(0, 1, 7), atol=0.02)
     assert spread_frames(np.full(5, 0.5)).tolist() == [0]
+
+
+def test_a_cavity_too_small_for_the_grid_is_refused_by_name():
+    with pytest.raises(InputError, match="subject 0: its traced cavity is smaller"):
+        traced_shape(heart(Pose(200, 0, 48.5 + 48.5j)))

@@ -8,8 +8,8 @@ from endotrace.logistic.level_set import evolve, initial_phi
 from endotrace.logistic.objective import Contour, Objective, Placement
 
 _FREE = {"all": np.s_[0:8], "grey": np.s_[0:2], "pose": np.s_[2:8], "none": np.s_[0:0]}
-_STEP_SHARES = (1.7, 0.7, 0.2)
-"""Of the Gauss-Newton step, tried in turn. Overshooting pays, since φ will follow θ."""
+_STEP_SHARES = (np.repeat([1, 1.7], [2, 6]), 0.6, 0.2)
+"""Of the Gauss-Newton step, tried in turn. Overshooting the pose pays, since φ will follow it."""
 
 
 @dataclass(frozen=True, eq=False)

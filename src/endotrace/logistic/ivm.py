@@ -10,11 +10,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from endotrace.logistic.kernel import KernelExpansion, gaussian_kernel
+from endotrace.logistic.growing_regression import GrowingRegression
+from endotrace.logistic.kernel import KernelExpansion
 
 _PATIENCE = 5
 """Gains are averaged over this many vectors, since one draw of candidates may be poor."""
-_NEWTON_STEPS = 50
 
 
 class ImportVectorMachine(ClassifierMixin, BaseEstimator):
@@ -46,7 +46,7 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
         ridge: float = 0.01,
         max_vectors: int = 100,
         tol: float = 1e-4,
-        candidates: int | None = 32,
+        candidates: int | None = 48,
         random_state: Any = None,
     ) -> None:
         self.gamma = gamma
@@ -60,12 +60,12 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
         X, labels = self._validated(X, y)
         random = check_random_state(self.random_state)
         most = min(self.max_vectors, len(X))
-        regression = _GrowingRegression(labels, most, self.ridge)
+        regression = GrowingRegression(X, labels, self.gamma, self.ridge, most)
         chosen: list[int] = []
         history = [regression.value]
         while len(chosen) < most and not self._levelled_off(history, len(X)):
             pool = self._pool(regression.residual, chosen, random)
-            chosen.append(pool[regression.add_best(gaussian_kernel(X[pool], X, self.gamma))])
+            chosen.append(regression.add_best(pool))
             history.append(regression.value)
         regression.refit(tolerance=1e-9)
         history[-1] = regression.value
@@ -122,63 +122,3 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
             return free
         odds = np.abs(residual[free]) + 0.02
         return random.choice(free, self.candidates, replace=False, p=odds / odds.sum())
-
-
-class _GrowingRegression:
-    """Ridge logistic regression that starts from a bias and gains one basis function at a time."""
-
-    def __init__(self, labels: np.ndarray, most: int, ridge: float) -> None:
-        self.labels, self.ridge = labels.astype(float), ridge
-        self._rows = np.ones((most + 1, len(labels)))
-        self.weights, self.value = np.zeros(1), -np.inf
-        self._advance(np.zeros(1))
-        self.refit(tolerance=1e-9)
-
-    @property
-    def basis(self) -> np.ndarray:
-        return self._rows[: len(self.weights)]
-
-    def add_best(self, candidates: np.ndarray) -> int:
-        """Add the row of `candidates` that promises the most, and return its index."""
-        rooted = candidates * self._root_curvature
-        cross = self._rooted_basis @ rooted.T
-        solved = np.linalg.solve(self._hessian, np.column_stack([cross, self._gradient]))
-        shifts, own_step = solved[:, :-1], solved[:, -1]
-        # What each candidate adds once the present basis has done all that it can.
-        slopes = candidates @ self.residual - own_step @ cross
-        curvatures = np.einsum("ij,ij->i", rooted, rooted) - (cross * shifts).sum(axis=0)
-        curvatures = np.maximum(curvatures, 0) + self.ridge
-        best = int(np.argmax(slopes**2 / curvatures))
-
-        weight = slopes[best] / curvatures[best]
-        self._rows[len(self.weights)] = candidates[best]
-        self.weights = np.append(self.weights, 0)
-        self._advance(np.append(own_step - weight * shifts[:, best], weight))
-        self.refit(tolerance=1e-4)
-        return best
-
-    def refit(self, tolerance: float) -> None:
-        """Take Newton steps until one promises less than `tolerance` per sample."""
-        for _ in range(_NEWTON_STEPS):
-            step = np.linalg.solve(self._hessian, self._gradient)
-            if step @ self._gradient < 2 * tolerance * len(self.labels):
-                break
-            self._advance(step)
-
-    def _advance(self, step: np.ndarray) -> None:
-        """Move by `step`, halved until the objective does not fall, and renew the derivatives."""
-        for share in [*0.5 ** np.arange(20), 0]:
-            weights = self.weights + share * step
-            logit = weights @ self.basis
-            value = self.labels @ logit - np.logaddexp(0, logit).sum()
-            value -= self.ridge / 2 * weights @ weights
-            if value >= self.value:
-                break
-        self.weights, self.value = weights, value
-        probability = expit(logit)
-        self.residual = self.labels - probability
-        self._root_curvature = np.sqrt(probability * (1 - probability))
-        self._rooted_basis = self.basis * self._root_curvature
-        self._gradient = self.basis @ self.residual - self.ridge * weights
-        self._hessian = self._rooted_basis @ self._rooted_basis.T
-        self._hessian += self.ridge * np.eye(len(weights))

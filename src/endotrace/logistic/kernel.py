@@ -19,6 +19,11 @@ def gaussian_kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.n
     return np.exp(np.clip(exponent, _LOWEST_EXPONENT, 0, out=exponent), out=exponent)
 
 
+def softplus(logit: np.ndarray) -> np.ndarray:
+    """log(1 + exp f), without overflow and faster than `np.logaddexp`."""
+    return np.maximum(logit, 0) + np.log(1 + np.exp(-np.abs(logit)))
+
+
 @dataclass(frozen=True, eq=False)
 class KernelExpansion:
     """f(x) = bias + Σ weightᵢ K(vectorᵢ, x)."""

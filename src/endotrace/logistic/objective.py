@@ -9,7 +9,7 @@ import numpy as np
 
 from endotrace.logistic.extended_image import grey_derivatives, template_features
 from endotrace.logistic.fused import logit_and_gradient
-from endotrace.logistic.kernel import KernelExpansion
+from endotrace.logistic.kernel import KernelExpansion, softplus
 from endotrace.logistic.window import Window
 from endotrace.settings.paper import LevelSetSettings
 from endotrace.template.distance import EDGE_PX, dirac, heaviside
@@ -38,7 +38,7 @@ class Placement:
     logit: np.ndarray
     """f(T¹(x))."""
     logit_slope: np.ndarray
-    """(6, pixel): its gradient in the transformed components."""
+    """(5, pixel): its gradient in the transformed components but time, which θ leaves alone."""
     log_partition: float
     """Σ log(1 + exp f)."""
     shape: np.ndarray
@@ -76,12 +76,14 @@ class Objective:
         window, weights = self.window, self._component_weights
         gain, offset = theta[:2].tolist()
         points = Pose.from_vector(theta[2:]).to_template(window.points, window.phases)
-        features = template_features(
-            window.intensities, gain, offset, points, window.phases, weights
-        )
-        logit, slope = logit_and_gradient(self._f, features)
-        slope *= weights[:, None]
-        log_partition = _total(np.maximum(logit, 0) + np.log(1 + np.exp(-np.abs(logit))))
+        logit, slope = np.empty(len(points), np.float32), np.empty((5, len(points)), np.float32)
+        log_partition = 0.0
+        for block in window.blocks:
+            intensities, phases = window.intensities[:, block], window.phases[block]
+            features = template_features(intensities, gain, offset, points[block], phases, weights)
+            f, gradient = logit_and_gradient(self._f, features)
+            logit[block], slope[:, block] = f, gradient[:5] * weights[:5, None]
+            log_partition += _total(softplus(f))
         distance = self._shape.sample(points, self._levels)
         return Placement(theta, logit, slope, log_partition, heaviside(distance[0]), distance)
 
@@ -106,15 +108,7 @@ class Objective:
     ) -> tuple[np.ndarray, np.ndarray]:
         """∇θJ, and the Gauss-Newton approximation of minus its Hessian."""
         window, settings, theta = self.window, self.settings, placement.theta
-        by_logit = np.concatenate(
-            [
-                grey_derivatives(placement.logit_slope[:3], window.intensities, theta[0]),
-                pose_derivatives(placement.logit_slope[3:5], window.points, window.phases),
-            ]
-        )
-        probability = 0.5 + 0.5 * np.tanh(placement.logit / 2)
-        gradient = (by_logit @ (contour.inside - probability)).astype(float)
-        curvature = ((by_logit * (probability * (1 - probability))) @ by_logit.T).astype(float)
+        gradient, curvature = self._likelihood_derivatives(contour, placement)
 
         edge = np.flatnonzero(np.abs(placement.shape_distance[0]) < EDGE_PX)
         distance = placement.shape_distance[:, edge]
@@ -132,6 +126,20 @@ class Objective:
             gradient[2:4] += by_log_stretch * theta[2:4] / (theta[2:4] @ theta[2:4])
         gradient -= 2 * self._precision @ (theta - self.theta_star)
         return gradient, stretch**2 * curvature + 2 * self._precision
+
+    def _likelihood_derivatives(
+        self, contour: Contour, placement: Placement
+    ) -> tuple[np.ndarray, np.ndarray]:
+        window, gradient, curvature = self.window, np.zeros(8), np.zeros((8, 8))
+        for block in window.blocks:
+            slope = placement.logit_slope[:, block]
+            by_grey = grey_derivatives(slope[:3], window.intensities[:, block], placement.theta[0])
+            by_pose = pose_derivatives(slope[3:], window.points[block], window.phases[block])
+            by_theta = np.concatenate([by_grey, by_pose])
+            probability = 0.5 + 0.5 * np.tanh(placement.logit[block] / 2)
+            gradient += by_theta @ (contour.inside[block] - probability)
+            curvature += (by_theta * (probability * (1 - probability))) @ by_theta.T
+        return gradient, curvature
 
     def _area_terms(self, contour: Contour, placement: Placement) -> float:
         likelihood = _total(contour.inside * placement.logit) - placement.log_partition

@@ -9,6 +9,8 @@ from endotrace.logistic.extended_image import intensity_components
 from endotrace.template.pose import Pose, pixel_points
 from endotrace.template.shape import REACH_PX, Shape
 
+_BLOCK = 16_384
+
 
 @dataclass(frozen=True, eq=False)
 class Window:
@@ -23,6 +25,11 @@ class Window:
     phases: np.ndarray
     intensities: np.ndarray
     """(3, pixel): their intensity components."""
+
+    @property
+    def blocks(self) -> list[slice]:
+        """The pixels in runs, so that a long clip's intermediate arrays stay small."""
+        return [slice(first, first + _BLOCK) for first in range(0, len(self.indices), _BLOCK)]
 
     def image(self, values: np.ndarray, elsewhere: float) -> np.ndarray:
         """(frame, row, column) in the box, from values at the window's pixels."""

@@ -37,7 +37,7 @@ class FeatureSettings(Section):
     """The extended image (eq. 10)."""
 
     smoothing_px: float = Field(3.5, gt=0, le=30)
-    """σ of the local mean and standard deviation. Departure: the paper's 7 hides small cavities."""
+    """σ of the local statistics. Departure: the paper's 7 blurs small cavities away."""
     neighbourhood: bool = True
     """Include the local mean and standard deviation."""
     coordinates: bool = True
@@ -56,7 +56,7 @@ class IvmSettings(Section):
     max_vectors: int = Field(100, ge=1, le=1000)
     tolerance: float = Field(2e-5, ge=0)
     """Stop when a further vector gains less log-likelihood per pixel than this."""
-    candidates: int = Field(32, ge=1, le=1000)
+    candidates: int = Field(48, ge=1, le=1000)
     """Pixels tried for each new import vector."""
     pixels: int = Field(20_000, ge=500, le=500_000)
     """Training pixels, shared evenly among the sequences."""
@@ -128,5 +128,6 @@ METHODS: dict[str, dict[str, Any]] = {
         "features": {"coordinates": False},
         "level_set": {"free": "grey"},
     },
+    "homogeneous-free": {"host": "level-set", "features": {"coordinates": False}},
     "mean-shape": {"host": "mean-shape"},
 }

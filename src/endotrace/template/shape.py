@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from endotrace.data.working import WorkingCase
+from endotrace.errors import InputError
 from endotrace.template.distance import heaviside, signed_distance
 from endotrace.template.pose import Pose, box_around, pixel_points
 
@@ -91,7 +92,9 @@ def traced_shape(case: WorkingCase) -> Shape:
     """A case's tracing, in its own image's coordinates, at its `spread_frames`."""
     frames = spread_frames(case.sequence.phases)
     masks = case.cavity[frames]
-    rows, columns = np.nonzero(masks.any(axis=0))
+    rows, columns = np.nonzero((masks > 0.5).any(axis=0))
+    if len(rows) == 0:
+        raise InputError(f"{case.subject}: its traced cavity is smaller than one working pixel")
     box = box_around(rows + 1j * columns, REACH_PX, masks.shape[1:])
     # The padding closes an outline that runs off the image.
     fields = np.pad(masks[:, *box], ((0, 0), (1, 1), (1, 1))) - 0.5

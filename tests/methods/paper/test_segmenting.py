@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from drawn_hearts import quick_settings, random_heart, train, trained
 from numpy.testing import assert_allclose, assert_array_equal
 
-from drawn_hearts import quick_settings, random_heart, train, trained
 from endotrace.data import store
 from endotrace.data.sequence import Clicks
 from endotrace.evaluation.distances import dice
