@@ -40,15 +40,15 @@ class Axis:
     def down(self) -> np.ndarray:
         """The (working, clip) matrix that resamples without aliasing."""
         positions = self.first + self.step * np.arange(self.working_size)
-        return _tent_weights(positions, self.size, max(self.step, 1.0))
+        return tent_weights(positions, self.size, max(self.step, 1.0))
 
     def up(self) -> np.ndarray:
         """The (clip, working) matrix that interpolates; its rows beyond the window are 0."""
         positions = (np.arange(self.size) - self.first) / self.step
-        return _tent_weights(positions, self.working_size, max(1 / self.step, 1.0))
+        return tent_weights(positions, self.working_size, max(1 / self.step, 1.0))
 
 
-def _tent_weights(positions: np.ndarray, size: int, radius: float) -> np.ndarray:
+def tent_weights(positions: np.ndarray, size: int, radius: float) -> np.ndarray:
     weights = np.maximum(1 - np.abs(positions[:, None] - np.arange(size)) / radius, 0)
     return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
 

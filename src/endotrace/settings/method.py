@@ -34,8 +34,10 @@ class Settings(Section):
     estimator: paper.EstimatorSettings = Field(default_factory=paper.EstimatorSettings)
     level_set: paper.LevelSetSettings = Field(default_factory=paper.LevelSetSettings)
 
+    augmentation: path.AugmentationSettings = Field(default_factory=path.AugmentationSettings)
     cascade: path.CascadeSettings = Field(default_factory=path.CascadeSettings)
     refinement: path.RefinementSettings = Field(default_factory=path.RefinementSettings)
+    fusion: path.FusionSettings = Field(default_factory=path.FusionSettings)
     corrective: excerpt.CorrectiveSettings = Field(default_factory=excerpt.CorrectiveSettings)
 
     chan_vese: peers.ChanVeseSettings = Field(default_factory=peers.ChanVeseSettings)

@@ -1,16 +1,66 @@
-"""Settings of `path`."""
+"""Settings of `path`. Lengths are in radii: that of a disc with the mean shape's area."""
 
 from typing import Any
+
+from pydantic import Field
 
 from endotrace.settings.section import Section
 
 
+class AugmentationSettings(Section):
+    """The altered copies of the training frames. Each spread is a standard deviation."""
+
+    copies: int = Field(600, ge=20, le=20_000)
+    """For each member of an ensemble, with ten subjects or fewer; more subjects get more."""
+    rotation: float = Field(0.12, ge=0, le=1)
+    """In radians."""
+    scale: float = Field(0.12, ge=0, le=0.5)
+    stretch: float = Field(0.06, ge=0, le=0.2)
+    bend: float = Field(0.05, ge=0, le=0.2)
+    """Of the contour's smooth deformation."""
+    surroundings: float = Field(0.2, ge=0, le=0.5)
+    """Of the deformation away from the contour, which thins and thickens the walls."""
+    gamma: float = Field(0.2, ge=0, le=1)
+    gain: float = Field(0.15, ge=0, le=1)
+    """Of a gain that varies smoothly over the image."""
+    haze: float = Field(0.1, ge=0, le=1)
+    """Brightness of added clutter, as a share of white."""
+
+
 class CascadeSettings(Section):
-    pass
+    """The ridge regressions that find pose and then shape."""
+
+    members: int = Field(3, ge=1, le=20)
+    """Independent cascades."""
+    ridge: float = Field(0.03, gt=0)
+    starts_per_copy: int = Field(6, ge=1, le=50)
+    jitter: float = Field(0.18, ge=0, le=1)
+    """Error added to the training contours after the first step; it shrinks with each further one."""
 
 
 class RefinementSettings(Section):
-    pass
+    """The networks that place the boundary."""
+
+    members: int = Field(3, ge=1, le=20)
+    """Independent networks."""
+    steps: int = Field(2000, ge=10, le=1_000_000)
+    """Of each one's training, with ten subjects or fewer; more subjects get more."""
+    width: int = Field(64, ge=4, le=512)
+    learning_rate: float = Field(0.006, gt=0, le=0.1)
+    weight_decay: float = Field(0.3, ge=0, le=5)
+    start_error: float = Field(0.09, gt=0, le=0.5)
+    """Of the contours that they learn to correct."""
+
+
+class FusionSettings(Section):
+    """What goes into the final contour."""
+
+    boundary: bool = True
+    """The networks' boundary; off, the cascades' mean contour takes its place."""
+    centre_click: bool = True
+    """The centre click as evidence of position; off, it is only the start."""
+    steadiness: float = Field(0.5, ge=0, le=2)
+    """Smoothing over time, as a share of the time that the cavity takes to change; 0 is none."""
 
 
 METHODS: dict[str, dict[str, Any]] = {"path": {"host": "cascade"}}

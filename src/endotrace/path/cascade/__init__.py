@@ -1,0 +1,1 @@
+"""The numerics of `path`: from pose, through shape, to the boundary itself."""

@@ -1,0 +1,93 @@
+"""The compiled loops of the cascade."""
+
+import numpy as np
+from numba import njit
+
+ORIENTATIONS = 8
+
+
+@njit(cache=True, fastmath=True)
+def sample(image: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Bilinear values at complex64 `positions`, flattened; the border repeats outward."""
+    flat = positions.ravel()
+    values = np.empty(flat.size, np.float32)
+    last_row = np.float32(image.shape[0] - 1.001)
+    last_column = np.float32(image.shape[1] - 1.001)
+    for k in range(flat.size):
+        row = min(max(flat[k].real, np.float32(0)), last_row)
+        column = min(max(flat[k].imag, np.float32(0)), last_column)
+        r, c = np.uint32(row), np.uint32(column)
+        below, beside = r + np.uint32(1), c + np.uint32(1)
+        down, right = row - np.float32(r), column - np.float32(c)
+        top = image[r, c] + right * (image[r, beside] - image[r, c])
+        bottom = image[below, c] + right * (image[below, beside] - image[below, c])
+        values[k] = top + down * (bottom - top)
+    return values
+
+
+@njit(cache=True, fastmath=True)
+def oriented_gradients(patches: np.ndarray) -> np.ndarray:
+    """(patch, orientation, row, column): the gradient, split between the two nearest of eight
+    directions. The patches lose their outermost pixels."""
+    count, rows, columns = patches.shape
+    maps = np.empty((count, ORIENTATIONS, rows - 2, columns - 2), np.float32)
+    zero, root2 = np.float32(0), np.float32(np.sqrt(2))
+    for n in range(count):
+        for r in range(rows - 2):
+            for c in range(columns - 2):
+                down = patches[n, r + 2, c + 1] - patches[n, r, c + 1]
+                right = patches[n, r + 1, c + 2] - patches[n, r + 1, c]
+                maps[n, 0, r, c] = max(down - abs(right), zero)
+                maps[n, 1, r, c] = max(min(down, right), zero) * root2
+                maps[n, 2, r, c] = max(right - abs(down), zero)
+                maps[n, 3, r, c] = max(min(-down, right), zero) * root2
+                maps[n, 4, r, c] = max(-down - abs(right), zero)
+                maps[n, 5, r, c] = max(min(-down, -right), zero) * root2
+                maps[n, 6, r, c] = max(-right - abs(down), zero)
+                maps[n, 7, r, c] = max(min(down, -right), zero) * root2
+    return maps
+
+
+@njit(cache=True, fastmath=True)
+def signed_distance(contour: np.ndarray, rows: int, columns: int, reach: float) -> np.ndarray:
+    """Each pixel's distance to the closed polygon, positive inside and no larger than `reach`."""
+    squared = np.full((rows, columns), reach * reach, np.float32)
+    crossings = np.zeros((rows, columns + 1), np.bool_)
+    for k in range(len(contour)):
+        a, b = contour[k - 1], contour[k]
+        edge = b - a
+        length = max(edge.real**2 + edge.imag**2, 1e-12)
+        top, bottom = min(a.real, b.real), max(a.real, b.real)
+        left, right = min(a.imag, b.imag), max(a.imag, b.imag)
+        for r in range(max(int(top - reach), 0), min(int(bottom + reach) + 1, rows)):
+            if top <= r < bottom:
+                at = a.imag + (r - a.real) * edge.imag / edge.real
+                crossings[r, min(max(int(np.ceil(at)), 0), columns)] ^= True
+            for c in range(max(int(left - reach), 0), min(int(right + reach) + 1, columns)):
+                down, across = r - a.real, c - a.imag
+                along = min(max((down * edge.real + across * edge.imag) / length, 0.0), 1.0)
+                gap = (down - along * edge.real) ** 2 + (across - along * edge.imag) ** 2
+                squared[r, c] = min(squared[r, c], gap)
+    for r in range(rows):
+        inside = False
+        for c in range(columns):
+            inside ^= crossings[r, c]
+            squared[r, c] = np.sqrt(squared[r, c]) * (1 if inside else -1)
+    return squared
+
+
+@njit(cache=True, fastmath=True)
+def crossings(points: np.ndarray, steps: np.ndarray, contours: np.ndarray) -> np.ndarray:
+    """How many `steps` from each of the (contour, point) `points` its line leaves that contour."""
+    found = np.full(points.shape, 1e6, np.float32)
+    for n in range(points.shape[0]):
+        for p in range(points.shape[1]):
+            turn = 1 / steps[n, p]
+            before = (contours[n, -1] - points[n, p]) * turn
+            for vertex in contours[n]:
+                after = (vertex - points[n, p]) * turn
+                if before.imag <= 0 < after.imag:
+                    at = before.real - before.imag * (after - before).real / (after - before).imag
+                    found[n, p] = at if abs(at) < abs(found[n, p]) else found[n, p]
+                before = after
+    return found
