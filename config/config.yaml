@@ -16,7 +16,7 @@ repeats: 1 # each further repeat draws the subjects anew, in the same numbers
 
 methods: [paper, as-printed, homogeneous, mean-shape, path]
 
-# Changes to the defaults in docs/settings.md, for every method that does not itself fix them.
+# Changes to the defaults in src/endotrace/settings/, for every method that does not fix them itself.
 settings: {} # such as {level_set: {length_weight: 2}}
 
 # Each variant is run as one more method.

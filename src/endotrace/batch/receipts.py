@@ -1,16 +1,13 @@
 """What each clip's outputs were made from, so that a run resumes without reusing a stale result."""
 
 import hashlib
-import io
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import h5py
 import numpy as np
 
-from endotrace.atomic import atomic_path
 from endotrace.data import store
 from endotrace.data.sequence import Sequence
 from endotrace.evaluation.measuring import ClipMeasurement
@@ -41,19 +38,9 @@ def receipt_path(folder: Path, clip_id: str) -> Path:
 def read_receipt(path: Path) -> Receipt | None:
     """None for one that is missing, unfinished or from another version."""
     try:
-        with h5py.File(path, "r") as file:
-            return store.read(Receipt, file["receipt"])
+        return store.load(Receipt, path)
     except (OSError, KeyError, RuntimeError):
         return None
-
-
-def write_receipt(path: Path, receipt: Receipt) -> None:
-    """By way of memory, since HDF5 crashes when the disk fills."""
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w") as file:
-        store.write(file, "receipt", receipt)
-    with atomic_path(path) as partial:
-        partial.write_bytes(buffer.getvalue())
 
 
 def checksum(path: Path) -> str:

@@ -11,6 +11,7 @@ from endotrace.batch import receipts
 from endotrace.batch.failures import Failure, explain, naming
 from endotrace.batch.receipts import Receipt, read_receipt, receipt_path
 from endotrace.batch.workers import each_result
+from endotrace.data import store
 from endotrace.data.loading import load_sequence
 from endotrace.data.names import folded
 from endotrace.data.row import Row
@@ -123,7 +124,7 @@ class Batch:
             write_clip_outputs(self.folder, sequence, segmentation, movie=self.movies)
             checksums = {file.name: receipts.checksum(file) for file in wanted}
             receipt = Receipt(self.recipe, digest, checksums, segmentation.structures, measurement)
-            receipts.write_receipt(path, receipt)
+            store.save(receipt, path)
         except OSError as error:
             self._discard(row)
             raise InputError(explain(error, files.mask)) from None

@@ -4,9 +4,11 @@ Fields may be arrays, numbers, text, None, tuples, lists, dictionaries and other
 """
 
 import dataclasses
+import io
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,13 +20,26 @@ from endotrace.atomic import atomic_path
 T = TypeVar("T")
 
 
+@contextmanager
+def new_file(path: Path | str) -> Iterator[h5py.File]:
+    """An HDF5 file that appears whole or not at all, with checksums on its metadata.
+
+    It is built in memory, since HDF5 crashes when the disk fills.
+    """
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+        yield file
+    with atomic_path(path) as partial:
+        partial.write_bytes(buffer.getbuffer())
+
+
 def save(value: Any, path: Path | str) -> None:
     save_each([value], path)
 
 
 def save_each(values: Iterable[Any], path: Path | str) -> None:
-    """Several values in one file, written one at a time; `load` takes one by its index."""
-    with atomic_path(path) as partial, h5py.File(partial, "w") as file:
+    """Several values in one file; `load` takes one by its index."""
+    with new_file(path) as file:
         for index, value in enumerate(values):
             write(file, str(index), value)
 

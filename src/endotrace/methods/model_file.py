@@ -6,7 +6,6 @@ from pathlib import Path
 
 import h5py
 
-from endotrace.atomic import atomic_path
 from endotrace.data import store
 from endotrace.errors import InputError
 from endotrace.methods.catalogue import check_installed, training_stages
@@ -20,8 +19,7 @@ FORMAT_VERSION = 1
 
 
 def save_model(model: Model, path: Path | str) -> None:
-    # The newer HDF5 layout checksums its metadata, as the store does its arrays.
-    with atomic_path(path) as partial, h5py.File(partial, "w", libver=("v110", "v110")) as file:
+    with store.new_file(path) as file:
         file.attrs["format"] = FORMAT
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["package_version"] = version("endotrace")

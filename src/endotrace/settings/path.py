@@ -35,7 +35,7 @@ class CascadeSettings(Section):
     ridge: float = Field(0.03, gt=0)
     starts_per_copy: int = Field(6, ge=1, le=50)
     jitter: float = Field(0.18, ge=0, le=1)
-    """Error added to the training contours after the first step; it shrinks with each further one."""
+    """Error added to the training contours after the first step, and less after each other."""
 
 
 class RefinementSettings(Section):

@@ -9,9 +9,8 @@ from endotrace.path.cascade.contours import area, centroid, normals
 
 _DEPARTURE_RADII = 0.09
 _CLICK_OUTLIER = 4.0
-REACH = 8
-CS = 1.0
-TR = 0.05
+_ERROR_REACH_POINTS = 8
+_TRUSTED_SPREAD_RADII = 0.04
 
 
 def with_shape_prior(
@@ -31,8 +30,8 @@ def with_centre_click(
 ) -> np.ndarray:
     """One Kalman update of the errors that the frames share, by the click on their centroid."""
     mean = contours.mean(axis=0)
-    deviation, outward = CS * np.sqrt((spread**2).mean(axis=0)), normals(mean)
-    covariance = np.outer(deviation, deviation) * _kernel(len(mean), REACH)
+    deviation = np.sqrt((spread**2).mean(axis=0))
+    covariance = np.outer(deviation, deviation) * _kernel(len(mean), _ERROR_REACH_POINTS)
     lengths = np.abs(np.roll(mean, -1) - np.roll(mean, 1)) / 2
     lever = lengths * (mean - centroid(mean)) / area(mean)
     observed = np.array([lever.real, lever.imag])
@@ -52,7 +51,7 @@ def steadied(
     if len(contours) < 3 or steadiness == 0 or np.ptp(sizes) < 1e-6:
         return contours
     # A wall that drops out in some frames follows the cavity's size as it does in the others.
-    weights = 1 / (spread**2 + (TR * radius) ** 2)
+    weights = 1 / (spread**2 + (_TRUSTED_SPREAD_RADII * radius) ** 2)
     shares, change = weights / weights.sum(axis=0), sizes[:, None] - sizes.mean()
     change = change - (shares * change).sum(axis=0)
     slope = (shares * change * contours).sum(axis=0) / (shares * change**2).sum(axis=0)

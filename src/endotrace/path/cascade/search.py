@@ -15,7 +15,7 @@ _PITCH_RADII = 0.6
 _REACH_RADII = (0.65, 3.0)
 _DEVIATIONS = 3
 _AGREEMENT_RADII = 0.25
-POWER = 4
+_SHARPNESS_POWER = 4
 
 
 def find_start(
@@ -34,7 +34,9 @@ def find_start(
     starts = np.tile(centres[:, None] + template, (len(keys), 1))
     ends = run_cascade(cascade, images, starts, template)
     _, spread = locate([network], strips_of(images, ends, shape))
-    sharpness = (np.sqrt(np.abs(similarity(template, ends)[:, 0])) / spread.mean(axis=1)) ** POWER
+    sharpness = (
+        np.sqrt(np.abs(similarity(template, ends)[:, 0])) / spread.mean(axis=1)
+    ) ** _SHARPNESS_POWER
     middles = ends.mean(axis=1)
     agreement = np.exp(
         -0.5 * (np.abs(middles[:, None] - middles) / (_AGREEMENT_RADII * radius)) ** 2

@@ -20,11 +20,11 @@ class Shape:
     contours: np.ndarray
     """(frame, point): those of every training frame, in order."""
     offset: np.ndarray
-    """The mean and the standard deviation of (row, column), from the image's centre to a cavity's."""
+    """Mean and standard deviation of (row, column) from the image's centre to a cavity's."""
     click_error: float
     """Standard deviation along each axis, in pixels."""
     direction: float | None
-    """Angle of the direction click at the template's rotation; None if training had no such click."""
+    """Angle of the direction click at the template's rotation; None if training had none."""
 
     @property
     def radius(self) -> float:

@@ -1,0 +1,3 @@
+# Apical four-chamber echo at ED and ES: 10 subjects to train on, 30 to test. See docs/data.md.
+samples: $ENDOTRACE_DATA/camus-ed-es/samples.csv
+results: results/camus

@@ -1,0 +1,17 @@
+# Each departure from the paper undone alone (docs/method.md); as-printed undoes them all.
+results: results/departures
+methods: [paper, as-printed]
+batch: 30
+variants:
+  no-jacobian: {base: paper, level_set.jacobian: false}
+  unit-prior: {base: paper, level_set.learned_prior: false}
+  no-jacobian-unit-prior: {base: no-jacobian, level_set.learned_prior: false}
+  unbounded-scale: {base: paper, level_set.scale_margin: null}
+  histogram-only: {base: paper, estimator.measure_grey: false}
+  no-svr-copies: {base: paper, estimator.copies: 0}
+  raw-clicks: {base: paper, estimator.correct_clicks: false}
+  no-jitter: {base: paper, ivm.jitter: 0}
+  printed-sigma: {base: paper, features.smoothing_px: 7}
+  printed-gamma: {base: paper, ivm.gamma: 0.001}
+  align-to-first: {base: paper, alignment.rounds_to_mean: 0}
+  as-printed-20: {base: as-printed, level_set.max_iterations: 20}

@@ -1,0 +1,152 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from commands import edit_rows, write_lab
+from workflow_runs import ROOT
+
+from endotrace.data.row import Row
+from endotrace.errors import InputError
+from endotrace.experiment.folds import folds_of
+from endotrace.experiment.plan import Plan
+from endotrace.experiment.products import Products
+from endotrace.settings.run import RunConfig
+from endotrace.settings.section import merged
+
+
+def planned(**config):
+    plan = Plan(RunConfig.parse(config))
+    Products(plan, ROOT / "workflow/report")
+    return plan
+
+
+def two_views(subjects, split=lambda index: ""):
+    return tuple(
+        Row(f"s{k}{view}", Path("clip"), f"s{k}", view, split(k), mask=Path("mask"))
+        for k in range(subjects)
+        for view in ("2CH", "4CH")
+    )
+
+
+def subjects(rows):
+    return frozenset(row.subject for row in rows)
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    write_lab(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return {"samples": "samples.csv", "methods": "paper"}
+
+
+def test_the_commented_config_holds_the_defaults():
+    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    assert config.keys() == RunConfig.model_fields.keys()
+    assert RunConfig.parse(config) == RunConfig()
+
+
+@pytest.mark.parametrize("overlay", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
+def test_every_overlay_is_valid_and_shares_the_work_folder(overlay, monkeypatch):
+    monkeypatch.setenv("ENDOTRACE_DATA", "data")
+    config = RunConfig.parse(yaml.safe_load(overlay.read_text()))
+    assert config.method_settings()
+    assert (config.results == Path("results")) == (overlay.stem == "config")
+    assert config.work_folder == Path("results/work")
+
+
+@pytest.mark.parametrize(
+    ("config", "count"), [({"split": "k-fold", "folds": 3}, 3), ({"split": "leave-one-out"}, 7)]
+)
+def test_cross_validation_tests_each_row_once_and_never_on_its_own_subject(config, count):
+    rows = two_views(7)
+    folds = folds_of(rows, RunConfig.parse(config))
+    assert len(folds) == count
+    assert sorted(row.id for fold in folds for row in fold.test) == sorted(row.id for row in rows)
+    for fold in folds:
+        assert not subjects(fold.training) & subjects(fold.test)
+        assert len(fold.training) + len(fold.test) == len(rows)
+
+
+def test_repeats_begin_with_the_sheets_split_and_keep_its_sizes():
+    rows = two_views(12, lambda k: "train" if k < 4 else "test")
+    folds = folds_of(rows, RunConfig(repeats=3))
+    assert subjects(folds[0].training) == {"s0", "s1", "s2", "s3"}
+    assert [len(subjects(fold.training)) for fold in folds] == [4, 4, 4]
+    assert len({subjects(fold.training) for fold in folds}) == 3
+
+
+def test_drawn_halves_follow_the_seed_and_not_the_order_of_rows():
+    def drawn(rows, seed):
+        return subjects(folds_of(rows, RunConfig(seed=seed))[0].training)
+
+    rows = two_views(20)
+    assert len(drawn(rows, 0)) == 10
+    assert drawn(rows, 0) == drawn(rows[::-1], 0) != drawn(rows, 1)
+
+
+def test_untraced_rows_are_segmented_once():
+    rows = (*two_views(4), Row("new", Path("clip"), "new", "4CH"))
+    folds = folds_of(rows, RunConfig(split="leave-one-out"))
+    assert [row.id for fold in folds for row in fold.test].count("new") == 1
+
+
+def test_no_segmentation_job_reads_a_tracing():
+    plan = planned()
+    assert len(plan.segment) == 5 * 10
+    assert not any("tracings" in path.parts for job in plan.segment.values() for path in job.inputs)
+
+
+def test_an_edit_to_a_test_row_leaves_training_and_other_rows_alone(lab):
+    before = planned(**lab)
+    edit_rows("s4", centre_x=70)
+    edit_rows(site="elsewhere")
+    after = planned(**lab)
+    assert after.train.keys() == before.train.keys()
+    assert len(after.segment.keys() - before.segment.keys()) == 1
+
+
+def test_a_replaced_training_image_retrains(lab):
+    before = planned(**lab)
+    Path("images/s0.nii.gz").write_bytes(Path("images/s1.nii.gz").read_bytes())
+    assert not planned(**lab).train.keys() & before.train.keys()
+
+
+def test_text_from_the_command_line_is_coerced():
+    config = RunConfig.parse({"methods": "paper", "settings": {"level_set": {"jacobian": "false"}}})
+    assert config.method_settings()["paper"].level_set.jacobian is False
+
+
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ({"sample": "x"}, "did you mean 'samples'"),
+        ({"methods": "paper,papr"}, "'papr'"),
+        ({"variants": {"a": {"ivm.gamma": 1}}}, "needs a base"),
+        ({"variants": {"a": {"base": "a"}}}, "based on itself"),
+        ({"variants": {"path": {"base": "paper"}}}, "already the name"),
+        ({"sweeps": {"s": {"methods": "paper", "setting": "ivm.gama", "values": [1]}}}, "'gama'"),
+        ({"reference": "atlas"}, "'atlas' is not in this run"),
+        ({"group_by": "hospital"}, "no column 'hospital'"),
+        ({"split": "k-fold", "folds": 9}, "only 6 subjects"),
+        ({"settings.training.subjects": 5}, "only 3"),
+        ({"samples": "$NO_SUCH_VARIABLE/samples.csv"}, "is not set"),
+    ],
+)
+def test_a_bad_config_is_named_before_any_job(lab, config, named):
+    with pytest.raises(InputError, match=named):
+        planned(**merged(lab, config))
+
+
+def test_a_missing_file_or_a_leaking_subject_is_named(lab):
+    edit_rows("s4", subject="s0")
+    Path("masks/s5.nii.gz").unlink()
+    with pytest.raises(InputError, match=r"(?s)(?=.*s0)(?=.*s5\.nii\.gz)"):
+        planned(**lab)
+
+
+def test_results_may_not_hold_the_inputs(lab):
+    Path("out/segmentations").mkdir(parents=True)
+    Path("masks").rename("out/segmentations/paper")
+    Path("masks").symlink_to("out/segmentations/paper")
+    with pytest.raises(InputError, match="among this run's outputs"):
+        planned(**lab, results="out")
