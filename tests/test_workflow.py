@@ -40,7 +40,7 @@ def test_a_run_makes_every_figure_and_table(finished):
     dice = {row["method"]: float(row["dice"]) for row in read_rows(results / "tables/summary.csv")}
     assert list(dice) == SMALL["methods"]
     assert min(dice["paper"], dice["path"]) > 0.85
-    assert {row["holds"] for row in read_rows(results / "tables/claims.csv")} <= {"yes", "no"}
+    assert {row["holds"] for row in read_rows(results / "tables/claims.csv")} <= {"True", "False"}
     assert "simulated" in (results / "report.html").read_text("utf-8")
     assert len(list(results.glob("segmentations/path/*_overlay.mp4"))) == 3
 
@@ -73,7 +73,7 @@ def test_a_source_edit_reruns_what_imports_it(finished, tmp_path):
 
 def test_going_back_to_old_settings_is_noticed_without_snakemakes_records(finished, tmp_path):
     shutil.copytree(finished / "results", tmp_path / "results")
-    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "tabulate", "--cores=1")
+    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "--cores=1", "tabulate")
     assert result.returncode == 0, result.stdout
     shutil.rmtree(tmp_path / ".snakemake")
     jobs = pending(tmp_path, SMALL)
@@ -98,7 +98,7 @@ def test_one_core_and_the_command_line_agree_with_the_workflow(finished, tmp_pat
     write_rows(
         "samples.csv", [r | {"split": "test" if r["id"] in tested else "train"} for r in rows]
     )
-    result = snakemake(tmp_path, ON_A_SHEET, "tabulate", "--cores=1")
+    result = snakemake(tmp_path, ON_A_SHEET, "--cores=1", "tabulate")
     assert result.returncode == 0, result.stdout
     assert read_rows("results/tables/metrics.csv") == scored
 

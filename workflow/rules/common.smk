@@ -1,6 +1,7 @@
 from endotrace.experiment.planning import plan_run
 
-plan, products = plan_run(config, captions=Path(workflow.basedir) / "workflow/report")
+CAPTIONS = Path(workflow.basedir) / "workflow/report"
+plan, products = plan_run(config, CAPTIONS)
 WORK = plan.work
 RESULTS = plan.config.results
 
@@ -11,6 +12,10 @@ wildcard_constraints:
 
 def job_of(jobs):
     return lambda wildcards: jobs[wildcards.name]
+
+
+def caption_of(wildcards):
+    return (CAPTIONS / f"{wildcards.name}.rst").read_text(encoding="utf-8")
 
 
 def inputs_of(jobs):

@@ -4,7 +4,7 @@ rule draw:
         inputs_of(products.figures),
     output:
         png=report(
-            RESULTS / "figures/{name}.png", caption="../report/{name}.rst", category="Figures"
+            RESULTS / "figures/{name}.png", caption="../report/drawn.rst", category="Figures"
         ),
         pdf=RESULTS / "figures/{name}.pdf",
     log:
@@ -17,6 +17,7 @@ rule draw:
         runtime=15,
     params:
         job=job_of(products.figures),
+        caption=caption_of,
     script:
         "../scripts/run_job.py"
 
