@@ -33,6 +33,8 @@ class CascadeSettings(Section):
     members: int = Field(3, ge=1, le=20)
     """Independent cascades."""
     ridge: float = Field(0.03, gt=0)
+    surroundings_share: float = Field(0.5, ge=0, le=1)
+    """Of `augmentation.surroundings` in their copies: they find pose by the heart's layout."""
     starts_per_copy: int = Field(6, ge=1, le=50)
     jitter: float = Field(0.18, ge=0, le=1)
     """Error added to the training contours after the first step, and less after each other."""

@@ -38,9 +38,11 @@ def learn_shape(training: list[WorkingCase], settings: Settings, parts: Parts) -
 
 def learn_cascades(training: list[WorkingCase], settings: Settings, parts: Parts) -> Cascades:
     shape, members = parts["shape"], []
+    surroundings = settings.augmentation.surroundings * settings.cascade.surroundings_share
+    milder = settings.augmentation.model_copy(update={"surroundings": surroundings})
     for member in range(settings.cascade.members):
         random = np.random.default_rng([settings.seed, 1, member])
-        copies = augmented(training, shape, settings.augmentation, random)
+        copies = augmented(training, shape, milder, random)
         problems = POSE_PROBLEMS + SHAPE_PROBLEMS[member % len(SHAPE_PROBLEMS)]
         members.append(fit_cascade(copies, shape, problems, settings.cascade, random))
     return Cascades(members)
