@@ -41,6 +41,12 @@ def test_a_wild_frame_is_never_taken_for_ed_or_es():
     assert pairs(find_beats(areas)) == [(0, 16), (40, 56)]
 
 
+def test_the_peaks_of_a_slow_frame_rate_are_not_wild_frames():
+    areas = np.array([100, 88, 76, 55, 76, 88] * 3 + [100])
+    assert pairs(find_beats(areas)) == [(0, 3), (6, 9), (12, 15)]
+    assert looks_like_heartbeats(areas)
+
+
 def test_beats_cut_by_the_ends_of_the_clip_are_marked():
     beats = find_beats(heartbeats(40, 40, 40)[6:91])
     assert beats == [Beat(0, 10, partial=True), Beat(34, 50), Beat(74, 84, partial=True)]

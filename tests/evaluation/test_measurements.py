@@ -107,9 +107,11 @@ def test_a_doubtful_clip_is_flagged_in_every_row(masks, known, flag):
     assert measurement_table([clip(masks, **known)])["flags"].str.contains(flag).all()
 
 
-def test_a_frozen_picture_has_no_credible_beat():
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_a_frozen_picture_has_no_credible_beat(noise):
     sequence, segmentation = segmented([ED, ES], ed_frame=0, es_frame=1)
-    frozen = replace(sequence, frames=sequence.frames[[0, 0]])
+    flicker = np.random.default_rng(0).normal(0, noise, sequence.frames.shape)
+    frozen = replace(sequence, frames=sequence.frames[[1, 1]] + flicker)
     assert measure_clip(frozen, segmentation).flags == ("no-credible-beat",)
 
 

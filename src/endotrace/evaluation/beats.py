@@ -14,8 +14,13 @@ _LEAST_SWING = 0.4
 _SPIKE = 0.4
 _SAME_LEVEL = 0.15
 
-_ROUGHEST = 0.7
-"""Mean squared step over variance: 2 for white noise, and 0.6 for a beat of 8 frames."""
+_SPIKE_STEPS = 2.5
+"""In median steps: at a low frame rate, every true peak stands far above its neighbours."""
+
+_ROUGHEST, _ROUGHEST_IF_PERIODIC = 0.7, 1.5
+"""Mean squared step over variance: 2 for white noise, 1 for a sine of 6 frames, 0.6 of 8."""
+_PERIODIC_CORRELATION = 0.9
+_SHORT_PERIODS = range(5, 13)
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,18 @@ def find_beats(
 
 
 def looks_like_heartbeats(areas: np.ndarray) -> bool:
-    """Whether the areas change smoothly; of a few frames, whether they turn once at most."""
+    """Whether the areas change smoothly or repeat; of a few, whether they turn once at most."""
     curve = areas[areas > 0].astype(float)
     if len(curve) < CURVE_FRAMES:
         return 2 <= len(_turning_points(curve)) <= 3
-    return bool(np.mean(np.diff(curve) ** 2) < _ROUGHEST * curve.var())
+    roughest = _ROUGHEST_IF_PERIODIC if _repeats_quickly(curve) else _ROUGHEST
+    return bool(np.mean(np.diff(curve) ** 2) < roughest * curve.var())
+
+
+def _repeats_quickly(curve: np.ndarray) -> bool:
+    wave = curve - curve.mean()
+    shifted = ((wave[lag:], wave[:-lag]) for lag in _SHORT_PERIODS if 2 * lag <= len(wave))
+    return any(2 * a @ b > _PERIODIC_CORRELATION * (a @ a + b @ b) for a, b in shifted)
 
 
 def _apart(one: Beat, other: Beat) -> tuple[int, int]:
@@ -92,7 +104,8 @@ def _range(curve: np.ndarray) -> float:
 def _spikes(curve: np.ndarray) -> np.ndarray:
     if len(curve) < CURVE_FRAMES:
         return np.zeros(len(curve), bool)
-    return np.abs(curve - median_filter(curve, 3, mode="mirror")) > _SPIKE * _range(curve)
+    limit = max(_SPIKE * _range(curve), _SPIKE_STEPS * float(np.median(np.abs(np.diff(curve)))))
+    return np.abs(curve - median_filter(curve, 3, mode="mirror")) > limit
 
 
 def _turning_points(curve: np.ndarray) -> list[int]:

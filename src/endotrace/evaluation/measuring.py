@@ -14,6 +14,7 @@ from endotrace.evaluation.volumes import DISCS, Discs, apex_direction, discs_of
 _LEAST_AREA_CHANGE = 0.1
 _MOST_BEAT_SPREAD = 0.15
 _SHORTEST_SYSTOLE_MS = 150
+_LEAST_WALL_ARRIVAL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,24 +94,37 @@ def measure_tracing(sequence: Sequence, tracing: Tracing) -> ClipMeasurement:
         beats=tuple(find_beats(areas, ed_frame=sequence.ed_frame, es_frame=sequence.es_frame)),
         frame_time_ms=sequence.frame_time_ms,
     )
-    return replace(
-        clip, flags=tuple(_flags(clip, sequence.frames)), notes=(*sequence.notes, *_notes(clip))
-    )
+    flags = tuple(_flags(clip, sequence.frames, tracing.labels))
+    return replace(clip, flags=flags, notes=(*sequence.notes, *_notes(clip)))
 
 
-def _flags(clip: ClipMeasurement, frames: np.ndarray) -> Iterator[str]:
+def _flags(clip: ClipMeasurement, frames: np.ndarray, labels: np.ndarray) -> Iterator[str]:
     if len(clip.areas) == 1:
         return
     beats = clip.counted_beats
     changes = np.array([1 - clip.areas[b.es_frame] / clip.areas[b.ed_frame] for b in beats])
-    # On a frozen picture, a model's own idea of a heartbeat is all that moves the contour.
-    moves = any(not np.array_equal(frames[b.ed_frame], frames[b.es_frame]) for b in beats)
+    moves = sum(_wall_arrives(beat, frames, labels) for beat in beats) > len(beats) / 2
     if not (moves and changes.mean() >= _LEAST_AREA_CHANGE and looks_like_heartbeats(clip.areas)):
         yield "no-credible-beat"
     elif np.ptp(changes) > _MOST_BEAT_SPREAD:
         yield "irregular-beats"
     elif any(beat.partial for beat in beats) or _too_brief(clip):
         yield "partial-beat"
+
+
+def _wall_arrives(beat: Beat, frames: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the pixels that the contour sweeps turn from blood toward wall in the image.
+
+    On a frozen picture, a model's own idea of a heartbeat is all that moves the contour.
+    """
+    blood = labels[beat.es_frame] == 1
+    swept = (labels[beat.ed_frame] == 1) & ~blood
+    if not (swept.any() and blood.any()):
+        return False
+    wall = frames[beat.es_frame][swept].mean(dtype=float)
+    contrast = wall - frames[beat.es_frame][blood].mean(dtype=float)
+    change = wall - frames[beat.ed_frame][swept].mean(dtype=float)
+    return bool(change * contrast > _LEAST_WALL_ARRIVAL * contrast**2)
 
 
 def _spans_clip(clip: ClipMeasurement) -> bool:
