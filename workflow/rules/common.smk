@@ -22,6 +22,11 @@ def inputs_of(jobs):
     return lambda wildcards: jobs[wildcards.name].inputs
 
 
+def doubling(first):
+    """A job that is tried again (--retries) asks for twice as much each time."""
+    return lambda wildcards, attempt: first * 2 ** (attempt - 1)
+
+
 rule stamp:
     """Mark the key that a result should have, in place of the key that it had."""
     output:
@@ -29,6 +34,10 @@ rule stamp:
     log:
         RESULTS / "logs/stamp/{name}-{key}.log",
     localrule: True
+    threads: 1
+    resources:
+        mem_mb=100,
+        runtime=1,
     params:
         folder=subpath(output.stamp, parent=True),
     shell:

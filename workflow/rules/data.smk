@@ -8,8 +8,8 @@ rule simulate:
         WORK / "logs/simulate/{name}.log",
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=30,
+        mem_mb=doubling(1000),
+        runtime=doubling(30),
     params:
         job=job_of(plan.cohort.simulate),
     script:
@@ -28,8 +28,8 @@ rule ingest:
     priority: 3
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=5,
+        mem_mb=doubling(2000),
+        runtime=doubling(5),
     params:
         job=job_of(plan.cohort.ingest),
     script:

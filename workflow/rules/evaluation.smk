@@ -11,8 +11,8 @@ rule score:
         WORK / "logs/score/{name}.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=60,
+        mem_mb=doubling(2000),
+        runtime=doubling(60),
     params:
         job=job_of(plan.score),
     script:
@@ -31,8 +31,8 @@ rule tabulate:
         RESULTS / "logs/tabulate.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=doubling(2000),
+        runtime=doubling(30),
     params:
         job=products.tables,
     script:
@@ -52,8 +52,8 @@ rule analyse:
         name="claims|complexity",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=doubling(2000),
+        runtime=doubling(30),
     params:
         job=job_of(products.analyses),
     script:

@@ -13,8 +13,8 @@ rule draw:
         name=r"figure\d|complexity",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
     params:
         job=job_of(products.figures),
         caption=caption_of,
@@ -43,8 +43,8 @@ rule compare:
         RESULTS / "logs/compare.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
     params:
         job=products.comparison,
     script:
@@ -64,8 +64,8 @@ rule sweep:
         RESULTS / "logs/sweep/{name}.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
     params:
         job=job_of(products.sweeps),
     script:

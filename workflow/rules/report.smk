@@ -8,8 +8,8 @@ rule write_report:
         RESULTS / "logs/report.log",
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=doubling(4000),
+        runtime=doubling(60),
     params:
         job=products.report,
     script:

@@ -8,8 +8,8 @@ rule segment:
         WORK / "logs/segment/{name}.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=doubling(2000),
+        runtime=doubling(4 + plan.config.batch),
     params:
         job=job_of(plan.segment),
     script:
@@ -26,8 +26,8 @@ rule export:
         RESULTS / "logs/export/{name}.log",
     threads: 1
     resources:
-        mem_mb=2000,
-        runtime=60,
+        mem_mb=doubling(2000),
+        runtime=doubling(60),
     params:
         job=job_of(products.exports),
     script:

@@ -10,8 +10,8 @@ rule prepare:
     priority: 2
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=doubling(4000),
+        runtime=doubling(30),
     params:
         job=job_of(plan.prepare),
     script:
@@ -29,8 +29,8 @@ rule train:
     priority: 1
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=doubling(4000),
+        runtime=doubling(60),
     params:
         job=job_of(plan.train),
     script:

@@ -1,0 +1,13 @@
+# snakemake --profile workflow/profiles/cluster-generic
+# For a real scheduler, copy this folder and give its command, as docs/cluster.md shows.
+executor: cluster-generic
+cluster-generic-submit-cmd: submit.sh
+jobs: 2
+seconds-between-status-checks: 1
+latency-wait: 60 # seconds for a shared file system to show a job's outputs
+
+# Reading or segmenting a clip takes a second or two, less than a submission does. So twenty
+# share one, and with one core to a submission they run in turn.
+groups: { ingest: ingest, segment: segment, draw: draw }
+group-components: { ingest: 20, segment: 20, draw: 20 }
+cores: 1

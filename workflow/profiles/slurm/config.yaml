@@ -1,0 +1,13 @@
+# snakemake --profile workflow/profiles/slurm
+executor: slurm
+jobs: 100
+latency-wait: 60 # seconds for a shared file system to show a job's outputs
+retries: 2 # each doubles the job's memory and run time
+
+# Reading or segmenting a clip takes a second or two, less than a submission does. So twenty
+# share one, and with one core to a submission they run in turn.
+groups: { ingest: ingest, segment: segment, draw: draw }
+group-components: { ingest: 20, segment: 20, draw: 20 }
+cores: 1
+
+# default-resources: { slurm_account: NAME, slurm_partition: NAME }
