@@ -44,6 +44,19 @@ def _half_to_the(power: np.float32) -> np.float32:
     return series * np.int32((127 - whole) << 23).view(np.float32)
 
 
+@njit(cache=True, fastmath=True, inline="always")
+def _gaps(vector: tuple, work: np.ndarray, k: int) -> tuple:
+    """From the block's pixel `k` to `vector`."""
+    return (
+        vector[0] - work[k],
+        vector[1] - work[k + _BLOCK],
+        vector[2] - work[k + 2 * _BLOCK],
+        vector[3] - work[k + 3 * _BLOCK],
+        vector[4] - work[k + 4 * _BLOCK],
+        vector[5] - work[k + 5 * _BLOCK],
+    )
+
+
 @njit(cache=True, fastmath=True)
 def _sums(
     features: np.ndarray, vectors: np.ndarray, weights: np.ndarray, unit: np.float32
@@ -51,9 +64,10 @@ def _sums(
     """(7, pixel): Σ weight·K, and Σ weight·K·(vector − x) for each feature."""
     count = features.shape[1]
     sums = np.empty((1 + _FEATURES, count), np.float32)
-    # One array with constant offsets lets the compiler see that its rows do not overlap.
-    work = np.zeros(13 * _BLOCK, np.float32)
-    rows = work.reshape(13, _BLOCK)
+    # The rows are 6 features, 7 sums and the kernel. One array with constant offsets lets the
+    # compiler see that they do not overlap.
+    work = np.zeros(14 * _BLOCK, np.float32)
+    rows = work.reshape(14, _BLOCK)
     for first in range(0, count, _BLOCK):
         size = min(_BLOCK, count - first)
         for row in range(_FEATURES):
@@ -62,15 +76,17 @@ def _sums(
                 target[k] = unit * source[k]
         work[_FEATURES * _BLOCK :] = 0
         for index in range(len(weights)):
-            weight = weights[index]
-            v0, v1, v2 = vectors[index, 0], vectors[index, 1], vectors[index, 2]
-            v3, v4, v5 = vectors[index, 3], vectors[index, 4], vectors[index, 5]
+            v, weight = vectors[index], weights[index]
+            vector = (v[0], v[1], v[2], v[3], v[4], v[5])
+            # Three short loops keep their values in registers, which one long loop does not.
             for k in range(_BLOCK):
-                d0, d1 = v0 - work[k], v1 - work[k + _BLOCK]
-                d2, d3 = v2 - work[k + 2 * _BLOCK], v3 - work[k + 3 * _BLOCK]
-                d4, d5 = v4 - work[k + 4 * _BLOCK], v5 - work[k + 5 * _BLOCK]
-                squared = d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3 + d4 * d4 + d5 * d5
-                term = weight * _half_to_the(squared)
+                d0, d1, d2, d3, d4, d5 = _gaps(vector, work, k)
+                work[k + 13 * _BLOCK] = d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3 + d4 * d4 + d5 * d5
+            for k in range(_BLOCK):
+                work[k + 13 * _BLOCK] = _half_to_the(work[k + 13 * _BLOCK])
+            for k in range(_BLOCK):
+                d0, d1, d2, d3, d4, d5 = _gaps(vector, work, k)
+                term = weight * work[k + 13 * _BLOCK]
                 work[k + 6 * _BLOCK] += term
                 work[k + 7 * _BLOCK] += term * d0
                 work[k + 8 * _BLOCK] += term * d1

@@ -17,7 +17,8 @@ class GrowingRegression:
         self, samples: np.ndarray, labels: np.ndarray, gamma: float, ridge: float, most: int
     ) -> None:
         self._labels, self._gamma, self._ridge = labels.astype(float), gamma, ridge
-        self._samples = samples - samples.mean(axis=0)
+        self._centre = samples.mean(axis=0)
+        self._samples = samples - self._centre
         self._rows = np.ones((most + 1, len(labels)))
         # The product of these two is the kernel's exponent, in single precision for screening.
         scaled = self._samples * np.sqrt(2 * gamma)
@@ -48,6 +49,20 @@ class GrowingRegression:
         self._advance(np.append(own_step - weight * shifts[:, best], weight))
         self.refit(tolerance=1e-4)
         return int(pool[best])
+
+    def move_to(self, vectors: np.ndarray) -> np.ndarray:
+        """Put the import vectors elsewhere and refit; returns the objective's gradient in them."""
+        vectors, kernels = vectors - self._centre, self._rows[1 : len(self.weights)]
+        kernels[:] = gaussian_kernel(vectors, self._samples, self._gamma)
+        # Large weights that cancelled before the move may now be worse than none, so the
+        # search starts from none and takes as much of them as helps.
+        previous, self.weights = self.weights, np.zeros_like(self.weights)
+        self.value = -len(self._labels) * np.log(2)
+        self._advance(previous)
+        self.refit(tolerance=1e-6)
+        pulls = kernels @ (self.residual[:, None] * self._samples)
+        pulls -= (kernels @ self.residual)[:, None] * vectors
+        return 2 * self._gamma * self.weights[1:, None] * pulls
 
     def refit(self, tolerance: float) -> None:
         """Take Newton steps until one promises less than `tolerance` per sample."""

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from endotrace.logistic.growing_regression import GrowingRegression
 from endotrace.logistic.kernel import KernelExpansion
+from endotrace.logistic.moving_vectors import moved_vectors
 
 _PATIENCE = 5
 """Gains are averaged over this many vectors, since one draw of candidates may be poor."""
@@ -31,6 +32,8 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
     tol : stop when a further vector gains less penalised log-likelihood per sample than this.
     candidates : samples tried for each vector, drawn mostly among those fitted badly; None for all.
     random_state : seeds that draw.
+    move_steps : beyond the paper, move the chosen vectors off their samples by this many steps of
+        L-BFGS. It takes longer, and fits better with as many vectors.
 
     Attributes
     ----------
@@ -48,6 +51,7 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
         tol: float = 1e-4,
         candidates: int | None = 48,
         random_state: Any = None,
+        move_steps: int = 0,
     ) -> None:
         self.gamma = gamma
         self.ridge = ridge
@@ -55,6 +59,7 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.candidates = candidates
         self.random_state = random_state
+        self.move_steps = move_steps
 
     def fit(self, X: Any, y: Any) -> Self:
         X, labels = self._validated(X, y)
@@ -67,13 +72,16 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
             pool = self._pool(regression.residual, chosen, random)
             chosen.append(regression.add_best(pool))
             history.append(regression.value)
+        vectors = X[chosen]
+        if self.move_steps:
+            vectors = moved_vectors(regression, vectors, self.gamma, self.move_steps)
         regression.refit(tolerance=1e-9)
         history[-1] = regression.value
 
         bias, weights = regression.weights[0], regression.weights[1:]
         self.import_indices_ = np.array(chosen)
         self.log_likelihoods_ = np.array(history) / len(X)
-        self.expansion_ = KernelExpansion(X[chosen], weights, np.array(bias), float(self.gamma))
+        self.expansion_ = KernelExpansion(vectors, weights, np.array(bias), float(self.gamma))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -103,6 +111,7 @@ class ImportVectorMachine(ClassifierMixin, BaseEstimator):
         check_scalar(self.ridge, "ridge", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.max_vectors, "max_vectors", Integral, min_val=1)
         check_scalar(self.tol, "tol", Real, min_val=0)
+        check_scalar(self.move_steps, "move_steps", Integral, min_val=0)
         if self.candidates is not None:
             check_scalar(self.candidates, "candidates", Integral, min_val=1)
         X, y = validate_data(self, X, y, dtype=np.float64)
