@@ -1,8 +1,8 @@
 """f and its gradient over an extended image, in one compiled single-precision loop."""
 
 import numpy as np
-from numba import njit
 
+from endotrace.compiled import compiled
 from endotrace.logistic.kernel import KernelExpansion
 
 _FEATURES = 6
@@ -27,7 +27,7 @@ def logit_and_gradient(f: KernelExpansion, features: np.ndarray) -> tuple[np.nda
     return sums[0], sums[1:]
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _half_to_the(power: np.float32) -> np.float32:
     """2^−power to 2 parts in 10⁷, by arithmetic that the compiler can vectorise.
 
@@ -44,7 +44,7 @@ def _half_to_the(power: np.float32) -> np.float32:
     return series * np.int32((127 - whole) << 23).view(np.float32)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _gaps(vector: tuple, work: np.ndarray, k: int) -> tuple:
     """From the block's pixel `k` to `vector`."""
     return (
@@ -57,7 +57,7 @@ def _gaps(vector: tuple, work: np.ndarray, k: int) -> tuple:
     )
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _sums(
     features: np.ndarray, vectors: np.ndarray, weights: np.ndarray, unit: np.float32
 ) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The level set's evolution (eq. 8), in a band around the contour of each frame."""
 
 import numpy as np
-from numba import njit
 
+from endotrace.compiled import compiled
 from endotrace.template.distance import EDGE_PX, signed_distance
 
 BAND_PX = 3.0
@@ -30,7 +30,7 @@ def evolve(
     return initial_phi(_flow(phi, drive, length_weight, shape_weight, _DURATION / steps, steps))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def speed(
     phi: np.ndarray, pixel: int, width: int, drive: float, length_weight: float, shape_weight: float
 ) -> float:
@@ -52,7 +52,7 @@ def speed(
     return drive + length_weight * curvature - 2 * shape_weight * inside
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _flow(
     phi: np.ndarray,
     drive: np.ndarray,
@@ -75,7 +75,7 @@ def _flow(
     return result
 
 
-@njit(cache=True)
+@compiled()
 def _band(phi: np.ndarray) -> np.ndarray:
     height, width = phi.shape
     pixels, count = np.empty(phi.size, np.int64), 0

@@ -1,14 +1,15 @@
 """The two inner loops of boosted stumps, compiled: finding a stump, and applying many."""
 
 import numpy as np
-from numba import njit
+
+from endotrace.compiled import compiled
 
 BINS = 256
 _LANES = 4
 """Histograms filled side by side, so that an addition seldom waits for the one before."""
 
 
-@njit(cache=True)
+@compiled()
 def best_stump(
     codes: np.ndarray,
     candidates: np.ndarray,
@@ -42,7 +43,7 @@ def best_stump(
     return best
 
 
-@njit(cache=True)
+@compiled()
 def _best_split(histogram: np.ndarray) -> tuple[float, int]:
     negatives, positives = histogram[0].sum(), histogram[1].sum()
     negatives_below = positives_below = 0.0
@@ -57,7 +58,7 @@ def _best_split(histogram: np.ndarray) -> tuple[float, int]:
     return best_cost, best_code
 
 
-@njit(cache=True)
+@compiled()
 def summed_votes(
     channels: np.ndarray,
     factors: np.ndarray,

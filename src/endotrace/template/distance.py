@@ -1,7 +1,8 @@
 """Signed distances, and the smooth Heaviside and Dirac functions of them (section 3.2)."""
 
 import numpy as np
-from numba import njit
+
+from endotrace.compiled import compiled
 
 EDGE_PX = 2.0
 """H rises from 0 to 1 between these distances on either side of a boundary."""
@@ -25,7 +26,7 @@ def signed_distance(fields: np.ndarray, reach: float) -> np.ndarray:
     return _signed_distance(np.ascontiguousarray(fields, np.float32), float(reach))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _signed_distance(fields: np.ndarray, reach: float) -> np.ndarray:
     squared = np.full(fields.shape, reach * reach, np.float32)
     ends = np.empty((4, 2), np.float32)
@@ -43,7 +44,7 @@ def _signed_distance(fields: np.ndarray, reach: float) -> np.ndarray:
     return squared
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _crossings(field: np.ndarray, row: int, column: int, ends: np.ndarray) -> int:
     """Put in `ends` where the contour cuts the sides of one cell, and count them."""
     count = 0
@@ -57,7 +58,7 @@ def _crossings(field: np.ndarray, row: int, column: int, ends: np.ndarray) -> in
     return count
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _stamp_segment(squared: np.ndarray, start: np.ndarray, end: np.ndarray, reach: float) -> None:
     """Lower `squared` to the squared distance from one segment, within `reach` of it."""
     row0, column0 = start[0], start[1]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from endotrace.compiled import compiled
 from endotrace.data.working import WorkingCase
 from endotrace.errors import InputError
 from endotrace.template.distance import heaviside, signed_distance
@@ -59,7 +59,7 @@ class Shape:
         return box_around(pose.to_image(inside, np.array([[0.0], [1.0]])), margin, size)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _trilinear(volume: np.ndarray, points: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Points beyond the volume take the value at its border."""
     count, height, width = volume.shape

@@ -1,12 +1,13 @@
 """The compiled loops of the cascade."""
 
 import numpy as np
-from numba import njit
+
+from endotrace.compiled import compiled
 
 ORIENTATIONS = 8
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def sample(image: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Bilinear values at complex64 `positions`, flattened; the border repeats outward."""
     flat = positions.ravel()
@@ -25,7 +26,7 @@ def sample(image: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return values
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def oriented_gradients(patches: np.ndarray) -> np.ndarray:
     """(patch, orientation, row, column): the gradient, split between the two nearest of eight
     directions. The patches lose their outermost pixels."""
@@ -48,7 +49,7 @@ def oriented_gradients(patches: np.ndarray) -> np.ndarray:
     return maps
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def signed_distance(contour: np.ndarray, rows: int, columns: int, reach: float) -> np.ndarray:
     """Each pixel's distance to the closed polygon, positive inside and no larger than `reach`."""
     squared = np.full((rows, columns), reach * reach, np.float32)
@@ -76,7 +77,7 @@ def signed_distance(contour: np.ndarray, rows: int, columns: int, reach: float) 
     return squared
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def crossings(points: np.ndarray, steps: np.ndarray, contours: np.ndarray) -> np.ndarray:
     """How many `steps` from each of the (contour, point) `points` its line leaves that contour."""
     found = np.full(points.shape, 1e6, np.float32)
