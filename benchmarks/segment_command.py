@@ -1,66 +1,54 @@
-"""Throughput and memory of `endotrace segment`, on simulated clips.
+"""`endotrace segment` with the default method and movies, on simulated clips."""
 
-Usage: python benchmarks/segment_command.py [METHOD]. The throughput needs two idle cores.
-"""
-
-import os
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import zoom
 
 import endotrace
-from endotrace.settings.method import DEFAULT_METHOD
+from benchmarks.cohorts import simulated_sheet
+from benchmarks.measuring import Cost, Result, cost_of, run_module, two_core_speed_up
 from endotrace.settings.simulation import SimulationSettings
-from endotrace.simulation.cohort import write_cohort
 from endotrace.simulation.subject import simulate_subject
 
-CLIPS = 60
-LONG_CLIP = (300, 600, 800)
-LEAST_SPEED_UP = 1.7
-MOST_GIGABYTES = 2.0
+_CLIPS = 60
+_LONG_CLIP = (300, 600, 800)
+_BRIEF_TRAINING = {"augmentation": {"copies": 100}, "refinement": {"steps": 300}}
+"""The model keeps its usual size, and so its usual cost in segmenting."""
 
 
-def segment(source: Path, out: Path, jobs: int) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and the largest process's peak gigabytes, movies included."""
-    command = [sys.executable, "-m", "endotrace", "segment", source, "--out", out, "--jobs", jobs]
-    command += ["--model", source.with_name("model.h5")]
-    began = time.perf_counter()
-    with subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"segmenting {source.name} failed")
-    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, gigabytes
+def cores(folder: Path) -> Iterator[Result]:
+    """`endotrace segment` on 60 clips of 20 frames, with two jobs and with one."""
+    np.save(folder / "beat.npy", _beat())
+    sheet = folder / "many.csv"
+    sheet.write_text("id,image\n" + "".join(f"c{k},beat.npy\n" for k in range(_CLIPS)))
+    model = _model(folder)
+    one, two = (_segment(sheet, model, jobs) for jobs in (1, 2))
+    yield two_core_speed_up("times the throughput of one core", one, two)
 
 
-def main(folder: Path, method: str) -> bool:
-    sheet = write_cohort(folder, SimulationSettings(subjects=6))
-    endotrace.save_model(endotrace.train(sheet, method), folder / "model.h5")
-    beat = simulate_subject(7, SimulationSettings(frames=11, beats=1))[0].frames[:-1]
-
-    np.save(folder / "beat.npy", beat)
-    many = folder / "many.csv"
-    many.write_text("id,image\n" + "".join(f"c{k},beat.npy\n" for k in range(CLIPS)))
-    one, two = (segment(many, folder / f"jobs{jobs}", jobs) for jobs in (1, 2))
-    speed_up = one[0] / two[0]
-    print(f"{CLIPS} clips, one job: {one[0]:.1f} s ({one[1]:.1f} CPU s)")
-    print(f"{CLIPS} clips, two jobs: {two[0]:.1f} s ({two[1]:.1f} CPU s), {speed_up:.2f} times")
-
-    count, height, width = LONG_CLIP
-    large = np.stack([zoom(frame, height / len(frame), order=1) for frame in beat])
+def long_clip(folder: Path) -> Iterator[Result]:
+    """`endotrace segment` on a clip of 300 frames of 800 × 600."""
+    _, height, width = _LONG_CLIP
+    large = np.stack([zoom(frame, height / len(frame), order=1) for frame in _beat()])
     large = np.pad(large, [(0, 0), (0, 0), ((width - height) // 2,) * 2])
-    np.save(folder / "long.npy", np.resize(large, LONG_CLIP))
-    _, cpu, gigabytes = segment(folder / "long.npy", folder / "long", 1)
-    print(f"{count} frames of {width} by {height}: {gigabytes:.2f} GB, {cpu:.1f} CPU s")
-    return speed_up >= LEAST_SPEED_UP and gigabytes < MOST_GIGABYTES
+    np.save(folder / "long.npy", np.resize(large, _LONG_CLIP))
+    cost = _segment(folder / "long.npy", _model(folder), jobs=1)
+    yield Result("peak GB", cost.gigabytes, f"{cost.cpu_seconds:.1f} CPU s", most=2)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        met = main(Path(scratch), sys.argv[1] if len(sys.argv) > 1 else DEFAULT_METHOD)
-    sys.exit(0 if met else "a target was missed")
+def _beat() -> np.ndarray:
+    return simulate_subject(10, SimulationSettings(frames=11, beats=1))[0].frames[:-1]
+
+
+def _model(folder: Path) -> Path:
+    model = endotrace.train(simulated_sheet(folder), settings=_BRIEF_TRAINING)
+    model.segment(simulate_subject(10)[0])  # so that no timed run has kernels to compile
+    endotrace.save_model(model, folder / "model.h5")
+    return folder / "model.h5"
+
+
+def _segment(source: Path, model: Path, jobs: int) -> Cost:
+    options = ("--model", model, "--out", source.with_name(f"jobs{jobs}"), "--jobs", jobs)
+    return cost_of(run_module, "endotrace", "segment", source, *options)
