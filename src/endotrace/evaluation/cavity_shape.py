@@ -27,7 +27,7 @@ def single_cavities(inside: np.ndarray) -> np.ndarray:
     """(frame, row, column) masks with only what the user is given: one region in each frame."""
     cavities = np.zeros_like(inside)
     if inside.any():
-        box = bounding_box(inside.any(axis=0))
+        box = bounding_box(inside.max(axis=0))
         cavities[:, *box] = [single_region(frame[box]) for frame in inside]
     return cavities
 
@@ -58,4 +58,5 @@ def shape_of(cavity: np.ndarray, sector: np.ndarray) -> CavityShape:
 def largest_step(cavities: np.ndarray) -> float:
     """The most pixels that change sides between two frames, over the largest cavity's area."""
     changed = [np.count_nonzero(a != b) for a, b in pairwise(cavities)]
-    return max(changed, default=0) / max(*map(np.count_nonzero, cavities), 1)
+    largest = max(int(np.count_nonzero(cavity)) for cavity in cavities)
+    return int(max(changed, default=0)) / max(largest, 1)
