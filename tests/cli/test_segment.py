@@ -3,8 +3,10 @@ import shutil
 import subprocess
 import sys
 
+import nibabel
+import numpy as np
 import pytest
-from commands import contents, edit_rows, read_rows, run
+from commands import contents, edit_rows, read_rows, run, write_rows
 
 from endotrace.batch import receipts
 from endotrace.data.nifti_writer import write_nifti
@@ -157,3 +159,112 @@ def test_an_id_does_not_become_a_formula(lab):
     edit_rows("s3", id="=1+1", site="@SUM(A1)")
     run(*QUICK)
     assert clips()["'=1+1"]["site"] == "'@SUM(A1)"
+
+
+def correct(path, value=1):
+    """As a viewer would: paint a block onto the last frame, which is ED."""
+    image = nibabel.load(path)
+    labels = np.asarray(image.dataobj).copy()
+    x, y = np.argwhere(labels[..., -1] == 1).mean(axis=0).astype(int)
+    labels[x : x + 40, y - 5 : y + 5, -1] = value
+    nibabel.save(nibabel.Nifti1Image(labels, image.affine), path)
+    return np.count_nonzero(labels[..., -1] == 1)
+
+
+def test_a_corrected_mask_is_kept_and_measured(lab):
+    run(*QUICK)
+    mask, contours = lab / "out/s3.nii.gz", lab / "out/s3_contours.csv"
+    area, first_contours = correct(mask), contours.read_bytes()
+    corrected = mask.read_bytes()
+    for options in ((), (), ("--no-clicks",)):
+        result = run(*QUICK, *options)
+        assert (result.status, f"kept: {mask.relative_to(lab)}" in result.out) == (0, True)
+        assert mask.read_bytes() == corrected
+        assert float(clips()["s3"]["ed_area"]) == area
+        assert "corrected mask" in clips()["s3"]["notes"]
+        assert contours.read_bytes() != first_contours
+    mask.unlink()
+    run(*QUICK)
+    assert contours.read_bytes() == first_contours
+
+
+def test_edited_contours_are_kept(lab):
+    run(*QUICK)
+    (lab / "out/s3_contours.csv").write_text("by hand")
+    assert "kept:" in run(*QUICK, "--no-clicks").out
+    assert (lab / "out/s3_contours.csv").read_text() == "by hand"
+
+
+def test_a_corrected_mask_that_cannot_be_used_fails_and_stays(lab):
+    run(*QUICK)
+    correct("out/s3.nii.gz", value=7)
+    correct("out/s4.nii.gz")
+    shutil.copy("images/s0.nii.gz", "images/s4.nii.gz")
+    before = visible(lab / "out")
+    result = run(*QUICK)
+    assert ("value 7" in result.errors[0], "other pixels" in result.errors[1]) == (True, True)
+    assert all(visible(lab / "out")[name] == before[name] for name in ("s3.nii.gz", "s4.nii.gz"))
+
+
+def test_a_mask_whose_receipt_cannot_be_read_is_not_replaced(lab):
+    run(*QUICK)
+    (lab / "out/.endotrace/s3.h5").write_text("of another version")
+    before = contents(lab)
+    assert (run(*QUICK).status, contents(lab)) == (2, before)
+
+
+def test_an_unreachable_clip_gets_its_outputs_back_and_no_path_in_its_note(lab, segmented_ids):
+    edit_rows("s4", image="Jane Doe/s4.nii.gz")
+    shutil.copytree("images", "Jane Doe")
+    run(*QUICK)
+    before = visible(lab / "out")
+    (lab / "Jane Doe").rename("away")
+    assert "earlier outputs" in run(*QUICK).out
+    assert not list(lab.glob("out/s4*"))
+    assert clips()["s4"]["notes"] == "does not exist"
+    (lab / "away").rename("Jane Doe")
+    segmented_ids.clear()
+    run(*QUICK)
+    assert (visible(lab / "out"), segmented_ids) == (before, [])
+
+
+def test_an_id_is_not_taken_from_another_clip(lab):
+    for folder, name in (("a", "s3"), ("b", "s4"), ("moved", "s3")):
+        (lab / folder).mkdir()
+        shutil.copy(f"images/{name}.nii.gz", f"{folder}/IM0001.nii.gz")
+    run("segment", "a/IM0001.nii.gz", *QUICK[2:])
+    before = contents(lab)
+    result = run("segment", "b/IM0001.nii.gz", *QUICK[2:])
+    assert (result.status, "another clip" in result.errors[0], contents(lab)) == (2, True, before)
+    assert run("segment", "moved/IM0001.nii.gz", *QUICK[2:]).status == 0
+
+
+def test_a_second_sheet_keeps_the_firsts_rows_or_says_why_not(lab):
+    rows = read_rows("samples.csv")
+    write_rows("second.csv", rows[5:])
+    write_rows("samples.csv", rows[:5])
+    run(*QUICK)
+    correct("out/s4.nii.gz")
+    run("segment", "second.csv", *QUICK[2:])
+    assert list(clips()) == ["s3", "s4", "s5"]
+    assert "mask has changed" in clips()["s4"]["notes"]
+    write_rows("samples.csv", rows[:4])
+    assert "1 clip of earlier runs left out" in run(*QUICK).out
+    assert set(clips()) == {"s3", "s5"}
+    assert "1 clip of earlier runs also" in run(*QUICK).out
+
+
+def test_each_clip_of_a_folder_is_segmented(lab):
+    (lab / "images/s0.nii.gz").write_text("damaged")
+    assert run("segment", "images", *QUICK[2:]).status == 1
+    assert [row["flags"] == "failed" for row in clips().values()] == [True] + [False] * 5
+    shutil.copy("images/s1.nii.gz", "images/S1.nii")
+    assert "share an id" in run("segment", "images", *QUICK[2:]).errors[0]
+
+
+def test_a_method_that_gives_only_the_cavity_says_so(lab):
+    for name in ("s0", "s1", "s2"):
+        correct(f"masks/{name}.nii.gz", value=9)
+    edit_rows(label=1, structures="wall=9")
+    assert run("train", "samples.csv", "--model", "model.h5", "--method", "mean-shape").status == 0
+    assert "cavity alone, and no wall" in run(*QUICK).out

@@ -1,6 +1,7 @@
 """What each clip's outputs were made from, so that a run resumes without reusing a stale result."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -19,11 +20,18 @@ FOLDER = ".endotrace"
 class Receipt:
     recipe: str
     """A digest of the model, the options and this package's source."""
-    clip: str
-    """A digest of the pixels, and of all that the file and the row say about them."""
+    sources: tuple[str, ...]
+    """Digests of the clip's path and its sheet's; the paths themselves may name a patient."""
+    pixels: str
+    description: str
+    """A digest of all that the file and the row say about the pixels."""
     checksums: dict[str, str]
-    """Of the outputs, by file name."""
+    """Of the outputs as they were written, by file name."""
+    measured_mask: str
+    """The checksum of the mask behind `measurement`, which the user may have corrected."""
     structures: tuple[str, ...]
+    flags: tuple[str, ...]
+    """The model's, about its own mask."""
     measurement: ClipMeasurement
 
     def covers(self, files: Iterable[Path]) -> bool:
@@ -52,13 +60,19 @@ def recipe_digest(model_file: Path, *, clicks: bool) -> str:
     return f"{checksum(model_file)} {_source_digest()} clicks={clicks}"
 
 
-def clip_digest(sequence: Sequence) -> str:
-    frames = sequence.frames
-    described = (replace(sequence, frames=np.empty(0)), frames.shape, frames.dtype)
-    digest = hashlib.sha256(repr(described).encode())
-    for frame in frames:
+def path_digest(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
+
+
+def pixel_digest(sequence: Sequence) -> str:
+    digest = hashlib.sha256(repr((sequence.frames.shape, sequence.frames.dtype)).encode())
+    for frame in sequence.frames:
         digest.update(frame.tobytes())
     return digest.hexdigest()
+
+
+def description_digest(sequence: Sequence) -> str:
+    return hashlib.sha256(repr(replace(sequence, frames=np.empty(0))).encode()).hexdigest()
 
 
 @cache

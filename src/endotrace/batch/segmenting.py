@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from endotrace.batch import receipts
+from endotrace.batch.corrections import corrected_segmentation
 from endotrace.batch.failures import Failure, explain, naming
-from endotrace.batch.receipts import Receipt, read_receipt, receipt_path
+from endotrace.batch.folder import ASIDE, ClipOutputs, not_ours
+from endotrace.batch.receipts import Receipt, checksum, receipt_path
+from endotrace.batch.table import failed_clip, other_clips
 from endotrace.batch.workers import each_result
+from endotrace.data import sequence as clips
 from endotrace.data import store
 from endotrace.data.loading import load_sequence
 from endotrace.data.names import folded
@@ -28,6 +30,10 @@ from endotrace.outputs.table import write_csv
 class Done:
     measurement: ClipMeasurement
     reused: bool
+    kept: tuple[Path, ...]
+    """The outputs that the user has edited."""
+    omitted: tuple[str, ...]
+    """The structures of the training sheet that the method does not give."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +42,37 @@ class Batch:
 
     model_file: Path
     folder: Path
+    sheet: Path | None
     clicks: bool
     movies: bool
     recipe: str
 
     @classmethod
-    def open(cls, model_file: Path, folder: Path, *, clicks: bool, movies: bool) -> "Batch":
+    def open(
+        cls,
+        model_file: Path,
+        folder: Path,
+        *,
+        sheet: Path | None = None,
+        clicks: bool,
+        movies: bool,
+    ) -> "Batch":
         recipe = receipts.recipe_digest(model_file, clicks=clicks)
         _model(model_file, recipe)
-        return cls(model_file, folder, clicks, movies, recipe)
+        return cls(model_file, folder, sheet, clicks, movies, recipe)
 
     def check(self, rows: Sequence[Row], inputs: Sequence[Path]) -> None:
-        """Refuse to replace an input, or any file that an earlier run did not make."""
+        """Refuse to replace an input, another clip's outputs, or a file that no run made."""
         check_outputs(self._outputs(rows), [self.model_file, *inputs])
-        marks = {self.folder / TABLE: self.folder / receipts.FOLDER}
+        if (self.folder / TABLE).exists() and not (self.folder / receipts.FOLDER).exists():
+            raise not_ours(self.folder / TABLE)
         for row in rows:
-            files = clip_files(self.folder, row.id)
-            marks |= dict.fromkeys(files, receipt_path(self.folder, row.id))
-        for path, mark in marks.items():
-            if path.exists() and not mark.exists():
+            outputs = ClipOutputs(self.folder, row.id)
+            receipt = outputs.checked_receipt()
+            if receipt and outputs.files.mask.exists() and self._is_another_clip(row, receipt):
                 raise InputError(
-                    f"{path}: `endotrace segment` did not make this file and will not replace it; "
-                    "choose another --out"
+                    f"{outputs.files.mask}: belongs to another clip than {row.image}; "
+                    "choose another --out, or give the clips their own ids in a sheet"
                 )
 
     def run(
@@ -80,78 +95,92 @@ class Batch:
         except Exception as error:
             return Failure(explain(error, row.image))
 
-    def finish(
-        self, rows: Sequence[Row], results: Sequence[Done | Failure], *, keep_others: bool
-    ) -> None:
-        """Write the table. With `keep_others` it also lists the folder's other clips."""
-        clips = {}
-        for path in sorted((self.folder / receipts.FOLDER).glob("*.h5")) if keep_others else ():
-            receipt = read_receipt(path)
-            if receipt and receipt.recipe == self.recipe:
-                clips[receipt.measurement.id] = receipt.measurement
+    def finish(self, rows: Sequence[Row], results: Sequence[Done | Failure]) -> dict[str, int]:
+        """Write the table, with the folder's other clips. Return counts of clips, by remark."""
+        others, left_out = other_clips(self.folder, {r.id for r in rows}, self.recipe, self.sheet)
+        measured, moved = [], 0
         for row, result in zip(rows, results, strict=True):
             if isinstance(result, Failure):
                 # An older mask must not pass for this run's.
-                self._discard(row)
-                clips[row.id] = _unmeasured(row, result)
+                moved += ClipOutputs(self.folder, row.id).set_aside()
+                measured.append(failed_clip(row, result, self.folder))
             else:
-                clips[row.id] = replace(result.measurement, columns=row.extra)
+                measured.append(replace(result.measurement, columns=row.extra))
         with naming(self.folder / TABLE):
-            write_csv(measurement_table(list(clips.values())), self.folder / TABLE)
+            write_csv(measurement_table(others + measured), self.folder / TABLE)
+        return {
+            f"failed, whose earlier outputs wait in {self.folder / ASIDE}": moved,
+            "of earlier runs also in the table": len(others),
+            "of earlier runs left out of the table: no longer in the sheet, or made with another "
+            "model, options or version": left_out,
+        }
 
     def _segment(self, row: Row) -> Done:
         model = _model(self.model_file, self.recipe)
+        sequence = self._load(row, model)
+        learned = model.for_view(sequence).basis.structures
+        outputs = ClipOutputs(self.folder, row.id)
+        outputs.bring_back()
+        receipt, mask = outputs.receipt(), outputs.files.mask
+        edited = outputs.edited(receipt)
+        wanted = [path for path in outputs.files if self.movies or path != outputs.files.movie]
+        digests = receipts.pixel_digest(sequence), receipts.description_digest(sequence)
+        if (
+            receipt
+            and (receipt.recipe, receipt.pixels, receipt.description) == (self.recipe, *digests)
+            and receipt.covers(path for path in wanted if path not in edited)
+            and receipt.measured_mask == checksum(mask)
+        ):
+            omitted = learned[len(receipt.structures) :]
+            return Done(receipt.measurement, True, tuple(edited), omitted)
+
+        if receipt and mask in edited:
+            result, flags = corrected_segmentation(mask, sequence, receipt), receipt.flags
+        else:
+            result = model.segment(sequence)
+            flags = result.flags
+        trained_on = folded(row.subject) in map(folded, model.subjects)
+        measurement = measure_clip(sequence, result, columns=row.extra, trained_on=trained_on)
+        with naming(mask):
+            (self.folder / TABLE).unlink(missing_ok=True)
+            outputs.clear()
+            try:
+                write_clip_outputs(self.folder, sequence, result, movie=self.movies, keep=edited)
+            except Exception:
+                outputs.clear()
+                raise
+            checksums = {path.name: edited.get(path) or checksum(path) for path in wanted}
+            made = (checksums, checksum(mask), result.structures, flags, measurement)
+            store.save(
+                Receipt(self.recipe, self._sources(row), *digests, *made), outputs.receipt_file
+            )
+        return Done(measurement, False, tuple(edited), learned[len(result.structures) :])
+
+    def _load(self, row: Row, model: Model) -> clips.Sequence:
         sequence = load_sequence(row if self.clicks else replace(row, clicks=None))
         if not sequence.view and len(model.views) == 1 and (view := next(iter(model.views))):
             note = f"its view was taken to be the model's, {view}"
-            sequence = replace(sequence, view=view, notes=(*sequence.notes, note))
-        files = clip_files(self.folder, row.id)
-        wanted = [path for path in files if self.movies or path != files.movie]
-        path, digest = receipt_path(self.folder, row.id), receipts.clip_digest(sequence)
-        old = read_receipt(path)
-        if old and (old.recipe, old.clip) == (self.recipe, digest) and old.covers(wanted):
-            return Done(old.measurement, reused=True)
+            return replace(sequence, view=view, notes=(*sequence.notes, note))
+        return sequence
 
-        segmentation = model.segment(sequence)
-        trained_on = folded(row.subject) in map(folded, model.subjects)
-        measurement = measure_clip(sequence, segmentation, columns=row.extra, trained_on=trained_on)
-        self._discard(row)
-        (self.folder / TABLE).unlink(missing_ok=True)
+    def _sources(self, row: Row) -> tuple[str, ...]:
+        return tuple(receipts.path_digest(path) for path in (row.image, self.sheet) if path)
+
+    def _is_another_clip(self, row: Row, receipt: Receipt) -> bool:
+        """A sheet may point an id at a new file, and a clip may move; nothing else takes an id."""
+        if set(self._sources(row)) & set(receipt.sources):
+            return False
         try:
-            # An empty receipt marks the outputs as ours, should the run be killed among them.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-            write_clip_outputs(self.folder, sequence, segmentation, movie=self.movies)
-            checksums = {file.name: receipts.checksum(file) for file in wanted}
-            receipt = Receipt(self.recipe, digest, checksums, segmentation.structures, measurement)
-            store.save(receipt, path)
-        except OSError as error:
-            self._discard(row)
-            raise InputError(explain(error, files.mask)) from None
-        return Done(measurement, reused=False)
-
-    def _files_of(self, row: Row) -> list[Path]:
-        return [*clip_files(self.folder, row.id), receipt_path(self.folder, row.id)]
+            return receipts.pixel_digest(load_sequence(row)) != receipt.pixels
+        except InputError:
+            return False  # It will fail in its turn, which replaces nothing.
 
     def _outputs(self, rows: Sequence[Row]) -> list[Path]:
-        return [self.folder / TABLE, *(path for row in rows for path in self._files_of(row))]
-
-    def _discard(self, row: Row) -> None:
-        for path in self._files_of(row):
-            path.unlink(missing_ok=True)
+        files = (path for row in rows for path in clip_files(self.folder, row.id))
+        return [self.folder / TABLE, *files, *(receipt_path(self.folder, row.id) for row in rows)]
 
 
 @lru_cache(maxsize=1)
 def _model(path: Path, recipe: str) -> Model:
     """Loaded once in each process; `recipe` tells apart the files that a path has held."""
     return load_model(path)
-
-
-def _unmeasured(row: Row, failure: Failure) -> ClipMeasurement:
-    nothing = np.empty(0)
-    return ClipMeasurement(
-        *(row.id, row.subject, row.view, "", nothing, nothing, nothing, ()),
-        flags=("failed",),
-        notes=(failure.message,),
-        columns=row.extra,
-    )

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 def segment(
     source: Annotated[
-        Path, typer.Argument(metavar="SHEET_OR_CLIP", help="A sample sheet, or one clip.")
+        Path,
+        typer.Argument(
+            metavar="SHEET_OR_CLIP", help="A sample sheet, one clip, or a folder of clips."
+        ),
     ],
     model: Annotated[Path, typer.Option(metavar="FILE", help="From `endotrace train`.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
@@ -37,17 +40,19 @@ def segment(
     """
     from endotrace.batch.segmenting import Batch, Done
     from endotrace.batch.workers import available_cores
-    from endotrace.data.sheet import is_sheet, read_sheet, row_for_clip
+    from endotrace.data.sheet import is_sheet, read_sheet, rows_without_sheet
     from endotrace.outputs.clip import TABLE
 
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
     sheet = read_sheet(source, require_files=False) if is_sheet(source) else None
-    rows = list(sheet.test_rows) if sheet else [row_for_clip(source)]
+    rows = list(sheet.test_rows) if sheet else rows_without_sheet(source)
     if not rows:
         raise InputError(f"{source}: every row is marked train, so there is nothing to segment")
     rows = with_view(rows, view)
-    batch = Batch.open(model, out, clicks=not no_clicks, movies=not no_movies)
+    batch = Batch.open(
+        model, out, sheet=sheet.path if sheet else None, clicks=not no_clicks, movies=not no_movies
+    )
     batch.check(rows, [source, *(f for row in (sheet.rows if sheet else rows) for f in row.files)])
 
     with progress("Segmenting", len(rows)) as advance:
@@ -61,22 +66,27 @@ def segment(
     done = [result for result in results if isinstance(result, Done)]
     if not done:
         raise typer.Exit(BAD_INPUT)
-    batch.finish(rows, results, keep_others=sheet is None)
-    _summarise(done)
+    _summarise(done, batch.finish(rows, results))
     failed = len(rows) - len(done)
     say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / TABLE}")
     raise typer.Exit(SOME_FAILED if failed else 0)
 
 
-def _summarise(done: "list[Done]") -> None:
+def _summarise(done: "list[Done]", remarks: dict[str, int]) -> None:
     clips = [result.measurement for result in done]
     for clip in clips:
         if clip.flags:
             say(f"flagged: {clip.id}: {', '.join(clip.flags)}")
+    for path in (path for result in done for path in result.kept):
+        use = "measurements come from the mask" if path.suffix == ".csv" else "it was measured"
+        say(f"kept: {path}: you have edited it; {use}")
+    if omitted := dict.fromkeys(name for result in done for name in result.omitted):
+        say(f"note: this model's method gives the cavity alone, and no {' or '.join(omitted)}")
     for count, remark in (
         (sum(result.reused for result in done), "already up to date"),
         (sum(clip.trained_on for clip in clips), "of subjects that the model was trained on"),
         (sum(clip.unit == "px" for clip in clips), "measured in pixels; the table's notes say why"),
+        *((count, remark) for remark, count in remarks.items()),
     ):
         if count:
             say(f"{counted(count, 'clip')} {remark}")

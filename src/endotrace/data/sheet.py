@@ -61,6 +61,20 @@ def row_for_clip(path: Path | str) -> Row:
     return Row(name, Path(path).absolute(), subject=name)
 
 
+def rows_without_sheet(path: Path) -> list[Row]:
+    """The row of a lone clip, or one for each clip in a folder of whole clips."""
+    from endotrace.data.readers.folder import whole_clips
+
+    rows: dict[str, Row] = {}
+    for row in map(row_for_clip, (whole_clips(path) if path.is_dir() else []) or [path]):
+        if (first := rows.setdefault(folded(row.id), row)) is not row:
+            raise InputError(
+                f"{path}: {first.image.name} and {row.image.name} would share an id; "
+                "list the clips in a sheet, with an id for each"
+            )
+    return list(rows.values())
+
+
 def read_sheet(path: Path | str, *, require_files: bool = True) -> Sheet:
     """The sheet, or an InputError with a line for each problem.
 

@@ -1,5 +1,6 @@
 """The files written for one segmented clip."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +26,20 @@ def clip_files(folder: Path | str, clip_id: str) -> ClipFiles:
 
 
 def write_clip_outputs(
-    folder: Path | str, sequence: Sequence, segmentation: Segmentation, *, movie: bool
+    folder: Path | str,
+    sequence: Sequence,
+    segmentation: Segmentation,
+    *,
+    movie: bool,
+    keep: Container[Path] = (),
 ) -> None:
     """Write the mask, the contours and perhaps the movie, each whole or not at all."""
     files = clip_files(folder, sequence.id)
-    write_contours(files.contours, segmentation)
+    if files.contours not in keep:
+        write_contours(files.contours, segmentation)
     if movie:
         from endotrace.outputs.movie import write_movie
 
         write_movie(files.movie, sequence, segmentation)
-    write_nifti(files.mask, segmentation.labels, sequence)
+    if files.mask not in keep:
+        write_nifti(files.mask, segmentation.labels, sequence)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,11 +18,10 @@ _NUMBER = re.compile(r"\d+")
 def numbered_files(folder: Path) -> dict[int, Path]:
     """The folder's images by their numbers, in order. Hidden and other files are passed over."""
     with reading(folder):
-        visible = (p for p in sorted(folder.iterdir()) if p.is_file() and p.name[0] != ".")
-        families = {path: family_of(path) for path in visible if path.name != "DICOMDIR"}
-        files = [path for path, family in families.items() if family]
+        families = _image_families(folder)
+        files = list(families)
         if not files:
-            raise InputError("the folder holds no images")
+            raise InputError("the folder holds no images; list clips in subfolders in a sheet")
         check_size(len(files), 1, 1)
         numbers = _instance_numbers(files) if families[files[0]] == "dicom" else None
         numbered: dict[int, Path] = {}
@@ -29,6 +29,17 @@ def numbered_files(folder: Path) -> dict[int, Path]:
             if (other := numbered.setdefault(number, path)) != path:
                 raise InputError(f"{other.name} and {path.name} have the same frame number")
     return dict(sorted(numbered.items()))
+
+
+def whole_clips(folder: Path) -> list[Path]:
+    """The folder's files other than pictures, if any has several frames; else it is one clip."""
+    with reading(folder):
+        files = [path for path, family in _image_families(folder).items() if family != "pictures"]
+    for path in files:
+        with suppress(InputError):
+            if len(read_raster(path, Request()).frames) > 1:
+                return files
+    return []
 
 
 def read_folder(folder: Path, request: Request) -> Raster:
@@ -51,6 +62,11 @@ def read_folder(folder: Path, request: Request) -> Raster:
     if len(set(np.diff(list(numbered)))) > 1:
         notes += ("the images' numbers have gaps, so frames may be missing",)
     return replace(first, frames=stack_grey(frames(), len(files)), notes=notes)
+
+
+def _image_families(folder: Path) -> dict[Path, str]:
+    visible = (p for p in sorted(folder.iterdir()) if p.is_file() and p.name[0] != ".")
+    return {p: family for p in visible if p.name != "DICOMDIR" and (family := family_of(p))}
 
 
 def _difference(frame: Raster, first: Raster) -> str:
