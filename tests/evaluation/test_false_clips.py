@@ -61,7 +61,7 @@ def test_blank_and_noise_clips(method, kind):
 @pytest.mark.parametrize("method", METHODS)
 def test_an_upside_down_heart(method):
     clip = false_clip(simulated(6)[0].frames[:, ::-1])
-    assert figures(quick_model(method), clip)["flags"]
+    assert "unlike-training" in figures(quick_model(method), clip)["flags"]
 
 
 @pytest.mark.parametrize("method", METHODS)
