@@ -2,6 +2,7 @@
 # folder: snakemake --cores 2 --configfile config/ablations.yaml
 
 samples: null # a sample sheet; null is the built-in, simulated cohort
+view: "" # of the rows that state none; an apical one, such as 4CH, gives ejection fractions
 results: results
 work: null # intermediates; null is results/work for any run under results/, else RESULTS/work
 seed: 0 # of the splits, of training and of the bootstrap

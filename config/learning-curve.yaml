@@ -1,5 +1,6 @@
 # From 2 to 60 training subjects, on the same 30 test subjects as camus.yaml.
 samples: $ENDOTRACE_DATA/camus-ed-es/samples-60.csv
+view: 4CH
 results: results/learning-curve
 methods: []
 batch: 30

@@ -1,4 +1,4 @@
-# Established methods beside ours, from both starts. Add unet.yaml after this file for the U-Net.
+# Established methods beside ours, from both starts. The U-Net is in unet.yaml.
 results: results/peers
 methods: [path, paper, mean-shape, chan-vese, atlas]
 reference: path

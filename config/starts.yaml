@@ -4,6 +4,7 @@ methods: [path, paper]
 batch: 30
 variants:
   path-automatic: {base: path, start.clicks: false}
+  path-clicks-as-start-only: {base: path, fusion.centre_click: false}
   paper-automatic: {base: paper, start.clicks: false}
 sweeps:
   centre-error: {methods: [path, paper], setting: start.centre_error_px, values: [0, 4, 8, 16]}

@@ -1,5 +1,7 @@
 # The U-Net, from both starts. It needs the `unet` extra, and 15 CPU minutes for each fold.
-results: results/peers
+# Name it before peers.yaml to add it to that comparison.
+results: results/unet
+methods: [path]
 variants:
   u-net-clicks: {base: u-net}
   u-net-automatic: {base: u-net, start.clicks: false}

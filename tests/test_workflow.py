@@ -70,6 +70,10 @@ def test_a_source_edit_reruns_what_imports_it(finished, tmp_path):
     jobs = pending(finished, SMALL, root=tmp_path)
     assert (jobs["train"], jobs["ivm"], jobs["segment"]) == (2, 2, 2)
 
+    shutil.copytree(ROOT / "src", tmp_path / "src", dirs_exist_ok=True)
+    (tmp_path / "src/endotrace/report/assets/report.css").write_text("")
+    assert pending(finished, SMALL, root=tmp_path).keys() == {"stamp", "write_report", "all"}
+
 
 def test_going_back_to_old_settings_is_noticed_without_snakemakes_records(finished, tmp_path):
     shutil.copytree(finished / "results", tmp_path / "results")

@@ -7,7 +7,12 @@ from scipy import ndimage
 from stored_outcomes import metrics_of, paper_outcomes, with_result
 
 from endotrace.data import store
-from endotrace.evaluation.claims import claims_table, settling_iteration, thresholds_follow_contrast
+from endotrace.evaluation.claims import (
+    claims_table,
+    intensity_settles,
+    settling_iteration,
+    thresholds_follow_contrast,
+)
 from endotrace.evaluation.exhibit import Exhibit
 from endotrace.evaluation.thresholds import GREY_LEVELS
 
@@ -48,25 +53,35 @@ def claim(outcomes, words):
 
 
 def holds_beyond_thresholds(outcomes):
-    return claims_table(outcomes, metrics_of(outcomes))["holds"].tolist()[2:]
+    return claims_table(outcomes, metrics_of(outcomes))["holds"].tolist()[2:-1]
 
 
 def test_exact_and_quick_results_hold(remade):
-    assert holds_beyond_thresholds({"paper": remade()}) == [True] * 5
+    assert holds_beyond_thresholds({"paper": remade()}) == [True] * 4
 
 
 def test_distant_and_slow_results_fail(remade):
-    assert holds_beyond_thresholds({"paper": remade(margin=8, iterations=21)}) == [False] * 5
+    assert holds_beyond_thresholds({"paper": remade(margin=8, iterations=21)}) == [False] * 4
 
 
 def test_each_claim_has_its_own_limit(remade):
     results = {"as-printed": remade("as-printed", margin=3, iterations=20)}
-    assert holds_beyond_thresholds(results) == [False, True, True, True, False]
+    assert holds_beyond_thresholds(results) == [False, True, True, True]
 
 
 def test_empty_results_fail_and_are_counted(remade):
     row = claim({"paper": remade(margin=-1)}, "within 7 px")
-    assert (row.measured, row.holds) == ("0 of 3 sequences, 0 of 12 frames; worst inf px", False)
+    assert (row.measured, row.holds) == ("0 of 3 sequences, 0 of 12 frames; some are empty", False)
+
+
+def test_settling_is_judged_on_a_full_length_rerun(scored):
+    history = Exhibit(scored[0], None).intensity_history(20)
+    stopped = scored[0].segmentation().diagnostics["theta"][:, :2]
+    assert len(stopped) < len(history) == 21
+    np.testing.assert_array_equal(history[: len(stopped)], stopped)
+    for rate, holds in ((0.2, True), (0.8, False)):
+        decaying = SimpleNamespace(intensity_history=lambda n, rate=rate: rate ** np.arange(n + 1))
+        assert intensity_settles([decaying]).holds is holds
 
 
 def test_stopping_early_is_not_converging(remade):
@@ -132,7 +147,10 @@ def test_a_run_without_the_paper_has_no_claims(remade):
 def test_both_weak_thresholds_must_lie_below_both_strong(levels, measured, holds):
     typical = SimpleNamespace(curves=[(level <= GREY_LEVELS) * 1.0 for level in levels])
     verdict = thresholds_follow_contrast([typical])
-    assert (verdict.measured, verdict.holds) == (measured, holds)
+    assert (verdict.measured, verdict.holds) == (
+        f"{measured}; true of {holds:d} of 1 sequences",
+        holds,
+    )
 
 
 def test_a_curve_that_crosses_twice_is_judged_both_ways():

@@ -8,7 +8,8 @@ from workflow_runs import ROOT
 from endotrace.data.row import Row
 from endotrace.errors import InputError
 from endotrace.experiment.folds import folds_of
-from endotrace.experiment.plan import Plan
+from endotrace.experiment.keys import imported_closure
+from endotrace.experiment.plan import Plan, refuse_idle_changes
 from endotrace.experiment.products import Products
 from endotrace.settings.run import RunConfig
 from endotrace.settings.section import merged
@@ -49,7 +50,9 @@ def test_the_commented_config_holds_the_defaults():
 def test_every_overlay_is_valid_and_shares_the_work_folder(overlay, monkeypatch):
     monkeypatch.setenv("ENDOTRACE_DATA", "data")
     config = RunConfig.parse(yaml.safe_load(overlay.read_text()))
-    assert config.method_settings()
+    settings = config.method_settings()
+    for variant, changed in config.changed_settings().items():
+        refuse_idle_changes(variant, changed, settings[variant])
     assert (config.results == Path("results")) == (overlay.stem == "config")
     assert config.work_folder == Path("results/work")
 
@@ -125,6 +128,8 @@ def test_text_from_the_command_line_is_coerced():
         ({"variants": {"a": {"base": "a"}}}, "based on itself"),
         ({"variants": {"path": {"base": "paper"}}}, "already the name"),
         ({"sweeps": {"s": {"methods": "paper", "setting": "ivm.gama", "values": [1]}}}, "'gama'"),
+        ({"variants": {"a": {"base": "path", "ivm.gamma": 1}}}, "not use the setting 'ivm.gamma'"),
+        ({"results": "out {a}"}, "braces"),
         ({"reference": "atlas"}, "'atlas' is not in this run"),
         ({"group_by": "hospital"}, "no column 'hospital'"),
         ({"split": "k-fold", "folds": 9}, "only 6 subjects"),
@@ -142,6 +147,35 @@ def test_a_missing_file_or_a_leaking_subject_is_named(lab):
     Path("masks/s5.nii.gz").unlink()
     with pytest.raises(InputError, match=r"(?s)(?=.*s0)(?=.*s5\.nii\.gz)"):
         planned(**lab)
+
+
+def test_a_view_with_one_training_subject_is_named(lab):
+    for name in ("s0", "s4"):
+        edit_rows(name, view="2CH")
+    with pytest.raises(InputError, match="view 2CH"):
+        planned(**lab)
+
+
+def test_readers_chosen_by_name_count_among_the_sources():
+    assert "endotrace.data.readers.nifti" in imported_closure(["endotrace.experiment.jobs.ingest"])
+
+
+def test_grouping_by_a_sheet_column_named_like_a_result(lab):
+    edit_rows(Dice="x", fold="1")
+    plan = planned(**lab, group_by="dice,fold,site")
+    grouped = Products(plan, ROOT / "workflow/report").tables.job.group_by
+    assert grouped == ["Dice", "sheet_fold", "site"]
+
+
+def test_only_earlier_products_that_are_no_longer_planned_are_removed(lab):
+    kept = ["figures/figure1.png", "figures/mine.png", "segmentations/mine/a.nii.gz"]
+    stale = ["figures/complexity.png", "segmentations/path/a.nii.gz"]
+    stamps = [f".stamps/{name}/key" for name in ("draw-figure1", "draw-complexity", "export-path")]
+    for name in kept + stale + stamps:
+        Path("results", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("results", name).touch()
+    Products(planned(**lab), ROOT / "workflow/report").remove_unplanned()
+    assert [name for name in kept + stale if Path("results", name).exists()] == kept
 
 
 def test_results_may_not_hold_the_inputs(lab):

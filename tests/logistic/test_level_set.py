@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from endotrace.logistic.level_set import BAND_PX, evolve, initial_phi, speed
-from endotrace.template.distance import heaviside
+from endotrace.template.distance import EDGE_PX, heaviside
 
 ROWS, COLUMNS = np.indices((60, 60)) - 29.6
 RADII = np.hypot(ROWS, COLUMNS)[None].astype(np.float32)
@@ -21,7 +21,7 @@ def test_compiled_speed_matches_numpy():
     bend = xx * y**2 + yy * x**2 - 2 * np.gradient(y, axis=1) * x * y
     expected = drive + 2 * bend / np.hypot(x, y) ** 3 - 2 * 0.7 * heaviside(phi)
     band = np.flatnonzero(np.abs(phi) < BAND_PX)
-    found = [speed(phi.ravel(), pixel, 60, drive.flat[pixel], 2, 0.7) for pixel in band]
+    found = [speed(phi.ravel(), pixel, 60, drive.flat[pixel], 2, 0.7, EDGE_PX) for pixel in band]
     assert_allclose(found, expected.flat[band], atol=1e-4)
 
 

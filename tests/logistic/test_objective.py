@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from endotrace.logistic.level_set import speed
 from endotrace.methods.paper.level_set import objective_for
-from endotrace.template.distance import dirac
+from endotrace.template.distance import EDGE_PX, dirac
 
 NUDGE = np.array([0.03, 2, 0.04, -0.03, 0.8, -0.5, 0.6, 1.1])
 STEPS = np.array([1e-3, 0.1, 1e-3, 1e-3, 0.04, 0.04, 0.02, 0.02])
@@ -51,7 +51,9 @@ def test_the_gradient_in_phi_matches_finite_differences(jacobian, length, shape)
     drive, *weights = objective.phi_terms(placement)
     gradient = np.zeros(phi.size)
     for pixel in np.flatnonzero(dirac(phi)):
-        gradient[pixel] = speed(phi.ravel(), pixel, phi.shape[2], drive.flat[pixel], *weights)
+        gradient[pixel] = speed(
+            phi.ravel(), pixel, phi.shape[2], drive.flat[pixel], *weights, EDGE_PX
+        )
     stretch = np.hypot(*theta[2:4]) / np.hypot(*objective.theta_star[2:4]) if jacobian else 1
     gradient = stretch**2 * gradient.reshape(phi.shape) * dirac(phi)
 

@@ -10,6 +10,10 @@ wildcard_constraints:
     name="[^/]+",
 
 
+onstart:
+    products.remove_unplanned()
+
+
 def job_of(jobs):
     return lambda wildcards: jobs[wildcards.name]
 

@@ -69,9 +69,12 @@ def _listed(values: Iterable[float]) -> str:
 
 
 def thresholds_follow_contrast(exhibits: list[Exhibit], crossing: int = 0) -> Verdict:
-    levels = [thresholds(curve)[crossing] for curve in exhibits[0].curves]
+    levels = np.array([[thresholds(curve)[crossing] for curve in e.curves] for e in exhibits])
+    ordered = levels[:, ::2].max(axis=1) < levels[:, 1::2].min(axis=1)
     measured = "weak {0}, {2}; strong {1}, {3}".format(*map(threshold_text, exhibits[0].curves))
-    return Verdict(measured, max(levels[::2]) < min(levels[1::2]))
+    return Verdict(
+        f"{measured}; true of {ordered.sum()} of {len(ordered)} sequences", bool(ordered[0])
+    )
 
 
 def _typical_within(typical: Exhibit, measure: str, limit: float) -> Verdict:
@@ -92,9 +95,10 @@ def all_within_limit(exhibits: list[Exhibit]) -> Verdict:
     distances = [exhibit.distances_px("hausdorff") for exhibit in exhibits]
     sequences = np.array([frames.max() <= PAPER_LIMIT_PX for frames in distances])
     frames = np.concatenate(distances)
+    worst = f"worst {frames.max():.2f} px" if np.isfinite(frames.max()) else "some are empty"
     return Verdict(
         f"{sequences.sum()} of {len(sequences)} sequences, {np.sum(frames <= PAPER_LIMIT_PX)} of "
-        f"{len(frames)} frames; worst {frames.max():.2f} px",
+        f"{len(frames)} frames; {worst}",
         bool(sequences.all()),
     )
 
@@ -109,7 +113,9 @@ def converges_in_time(exhibits: list[Exhibit]) -> Verdict:
 
 
 def intensity_settles(exhibits: list[Exhibit]) -> Verdict:
-    needed = [settling_iteration(exhibit.intensity_history) for exhibit in exhibits]
+    needed = [
+        settling_iteration(exhibit.intensity_history(PAPER_ITERATIONS)) for exhibit in exhibits
+    ]
     measured = f"median {np.median(needed):g} iterations ({min(needed)} to {max(needed)})"
     return Verdict(measured, bool(np.median(needed) <= PAPER_SETTLING))
 

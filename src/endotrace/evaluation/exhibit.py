@@ -67,10 +67,13 @@ class Exhibit:
         segmentation = self.outcome.segmentation()
         return segmentation.diagnostics["theta"], segmentation.converged
 
-    @property
-    def intensity_history(self) -> np.ndarray:
-        """(iteration, 2): a and b, from the start on."""
-        return self._ascent[0][:, :2]
+    def intensity_history(self, iterations: int) -> np.ndarray:
+        """(iterations + 1, 2): a and b in a rerun with no stopping rule, which ignores them."""
+        model = self.outcome.model.load()
+        endless = {"tolerance_px": 0, "max_iterations": iterations}
+        level_set = model.settings.level_set.model_copy(update=endless)
+        model = replace(model, settings=model.settings.model_copy(update={"level_set": level_set}))
+        return model.segment(self.outcome.sequence()).diagnostics["theta"][:, :2]
 
     @property
     def iterations_to_converge(self) -> float:
@@ -128,7 +131,7 @@ class Exhibit:
     def wall(self, frame: int) -> Wall:
         cavity = self.tracing.labels[frame] == 1
         # Normalisation turns bright blood dark, with a negative gain.
-        dark_blood = np.copysign(1, self.intensity_history[0, 0]) * self.grey[frame]
+        dark_blood = np.copysign(1, self._ascent[0][0, 0]) * self.grey[frame]
         return traced_wall(dark_blood, cavity, self.sector, self.sequence.spacing)
 
     @cached_property
@@ -164,6 +167,7 @@ class Exhibit:
     @cached_property
     def curves(self) -> list[np.ndarray]:
         """The probability of myocardium over `GREY_LEVELS`, at each of `locations`."""
-        place, points = self.place(self.first_frame), self.wall(self.first_frame).points
-        pixels = map(self.working_pixel, points[self.locations])
-        return [self.view.probability_curve(place, *pixel, GREY_LEVELS) for pixel in pixels]
+        opened = replace(self)
+        place, points = opened.place(opened.first_frame), opened.wall(opened.first_frame).points
+        pixels = map(self.working_pixel, points[opened.locations])
+        return [opened.view.probability_curve(place, *pixel, GREY_LEVELS) for pixel in pixels]

@@ -14,6 +14,8 @@ def thresholds(curve: np.ndarray) -> list[float]:
 
 def threshold_text(curve: np.ndarray) -> str:
     first, *later = thresholds(curve)
+    if (curve >= 0.5).all():
+        return "0 (always myocardium)"
     if later:
         return f"{first:.0f} (again at {later[-1]:.0f})"
     return f"{first:.0f}" if np.isfinite(first) else "none"

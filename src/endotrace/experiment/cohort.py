@@ -7,6 +7,7 @@ from pathlib import Path
 from endotrace.data.fingerprint import fingerprint
 from endotrace.data.row import Row
 from endotrace.data.sheet import read_sheet
+from endotrace.data.views import normal_view
 from endotrace.experiment.jobs.ingest import Ingest
 from endotrace.experiment.jobs.simulate import Simulate
 from endotrace.experiment.keys import key_of
@@ -27,7 +28,8 @@ class Cohort:
 def cohort_of(config: RunConfig) -> Cohort:
     simulate = {}
     if config.samples:
-        sheet, rows = config.samples, read_sheet(config.samples).rows
+        sheet, view = config.samples, normal_view(config.view)
+        rows = tuple(replace(row, view=row.view or view) for row in read_sheet(sheet).rows)
         jobs = [Ingest(row) for row in rows]
         # Neither the split nor the carried columns change what is read.
         states = [

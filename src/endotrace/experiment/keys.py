@@ -31,20 +31,23 @@ def imported_closure(modules: Iterable[str]) -> set[str]:
 def _source_digest(modules: frozenset[str]) -> str:
     files = {_file(module) for module in imported_closure(modules)}
     for folder in {file.parent for file in files}:
-        for kind in ("html", "j2", "css", "js"):
-            files.update(folder.glob(f"*.{kind}"), folder.glob(f"templates/*.{kind}"))
+        files.update(folder.glob("assets/*"))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
 @cache
 def _imports(module: str) -> list[str]:
     """The package's modules that this one imports, at its top or inside a function."""
-    names = []
-    for node in ast.walk(ast.parse(_file(module).read_bytes())):
+    names, source = [], _file(module).read_bytes()
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    if b"import_module" in source:
+        # It picks a module by name as it runs, so any of its neighbours may count.
+        package = module.rpartition(".")[0]
+        names += [f"{package}.{file.stem}" for file in _file(module).parent.glob("*.py")]
     # Settings count by their values, so editing one default reruns only the stages that read it.
     ours = (name for name in names if name.startswith("endotrace."))
     return [n for n in ours if not n.startswith("endotrace.settings.") and _file(n).is_file()]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from endotrace.data.row import Row
 from endotrace.data.subjects import sampled_subjects
+from endotrace.errors import InputError
 from endotrace.experiment.cohort import cohort_of, slug
 from endotrace.experiment.folds import Fold, folds_of
 from endotrace.experiment.jobs.prepare import Prepare
@@ -17,7 +18,12 @@ from endotrace.experiment.jobs.segment import Segment
 from endotrace.experiment.jobs.train import Train
 from endotrace.experiment.keys import key_of
 from endotrace.experiment.outcome import Outcome, StoredModel
-from endotrace.methods.catalogue import check_installed, segmenter_of, training_stages
+from endotrace.methods.catalogue import (
+    check_installed,
+    segmenter_of,
+    training_stages,
+    used_settings,
+)
 from endotrace.methods.serving import serving_view
 from endotrace.settings.method import Settings
 from endotrace.settings.run import RunConfig
@@ -36,6 +42,8 @@ class Plan:
         self.score: dict[str, Score] = {}
         self.outcomes: dict[str, list[Outcome]] = {}
         self.score_files: dict[str, Path] = {}
+        for variant, changed in config.changed_settings().items():
+            refuse_idle_changes(variant, changed, self.methods[variant])
         for method, settings in self.methods.items():
             check_installed(settings)
             self.outcomes[method] = [o for fold in self.folds for o in self._test(method, fold)]
@@ -53,9 +61,14 @@ class Plan:
         views = {row.view for row in training}
         by_view: dict[str, list[Row]] = {}
         for row in fold.test:
-            by_view.setdefault(serving_view(row.view, views, row.id), []).append(row)
+            view = serving_view(row.view, views, f"{row.id}, in fold {fold.number}")
+            by_view.setdefault(view, []).append(row)
         for view, rows in by_view.items():
-            model = self._model([row for row in training if row.view == view], settings)
+            examples = [row for row in training if row.view == view]
+            if len({row.subject for row in examples}) < 2:
+                which = f"view {view}" if view else "the rows with no view"
+                raise InputError(f"fold {fold.number} has only 1 subject to train {which} on")
+            model = self._model(examples, settings)
             yield from self._segment(method, fold, model, rows)
 
     def _model(self, training: list[Row], settings: Settings) -> StoredModel:
@@ -106,6 +119,14 @@ class Plan:
         name = f"{slug(method)}-{key_of([Score.__module__], method, listed)}"
         self.score[name] = Score(outcomes)
         return self.work / f"scores/{name}.h5"
+
+
+def refuse_idle_changes(variant: str, changed: list[str], settings: Settings) -> None:
+    """A change that the method never reads would pass for an ablation with no effect."""
+    used = [*used_settings(settings), "corrective.stages"]
+    for name in changed:
+        if not any(f"{name}.".startswith(f"{other}.") for other in used):
+            raise InputError(f"{variant}: its method does not use the setting '{name}'")
 
 
 def _stems(paths: Iterable[Path]) -> list[str]:

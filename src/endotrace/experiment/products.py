@@ -4,26 +4,36 @@ Each depends on a stamp named after its key, and making a stamp removes the one 
 change remakes the file even when Snakemake's own records have been deleted.
 """
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from endotrace.data.fingerprint import fingerprint
 from endotrace.errors import InputError
+from endotrace.evaluation.metrics import METRIC_COLUMNS
 from endotrace.experiment.jobs.analyse import Analyse, Draw, Table
 from endotrace.experiment.jobs.compare import Compare
 from endotrace.experiment.jobs.export import Export
 from endotrace.experiment.jobs.job import Job
 from endotrace.experiment.jobs.report import Report
+from endotrace.experiment.jobs.score import RUN_COLUMNS
 from endotrace.experiment.jobs.sweep import SumUpSweep
 from endotrace.experiment.jobs.tabulate import Tabulate
 from endotrace.experiment.keys import key_of
 from endotrace.experiment.plan import Plan
 from endotrace.methods.catalogue import used_settings
 from endotrace.settings.method import DEFAULT_METHOD
+from endotrace.settings.run import Sweep
 
 _CLAIMED = ("paper", "as-printed", "homogeneous", "homogeneous-free")
 _OWN_GROUPS = ("id", "subject", "fold", "repeat", "frame", "flags", "converged")
+_OPTIONAL_OUTPUTS = {
+    "draw": ("figures", (".png", ".pdf")),
+    "table": ("tables", (".csv", ".md")),
+    "sweep": ("sweeps", (".csv", ".md", ".png", ".pdf")),
+    "export": ("segmentations", ("",)),
+}
 
 
 @dataclass(frozen=True)
@@ -58,14 +68,20 @@ class Products:
         )
         self.tables = self._product("tables", tabulate, tabulate.reference, tabulate.group_by)
         self.comparison = self._product("comparison", Compare(self._scores(compared), config.seed))
-        self.sweeps = {
-            name: self._product(
-                f"sweep-{name}", SumUpSweep(sweep, self._scores(sweep.variants()), config.seed)
-            )
-            for name, sweep in config.sweeps.items()
+        self.sweeps = {name: self._sweep(name, sweep) for name, sweep in config.sweeps.items()}
+        self.exports = {
+            method: self._export(method) for method in [*config.methods, *config.variants]
         }
-        self.exports = {method: self._export(method) for method in config.methods}
         self.report = self._report(tabulate, compared)
+
+    def remove_unplanned(self) -> None:
+        """Remove what an earlier run made here and this one does not, lest it pass for current."""
+        planned = {stamp.parent for stamp in self._stamps}
+        for stamps in set(self._results.glob(".stamps/*-*")) - planned:
+            kind, _, name = stamps.name.partition("-")
+            folder, endings = _OPTIONAL_OUTPUTS[kind]
+            for path in (*(self._results / folder / f"{name}{end}" for end in endings), stamps):
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
     def _product(self, name: str, job: Job, *values: object) -> Product:
         modules = {type(job).__module__}
@@ -113,12 +129,20 @@ class Products:
     def _groups(self) -> list[str]:
         """`group_by` as the tables spell it, checked now rather than after the run."""
         traced = (o for o in self._plan.outcomes[self._featured] if o.tracing_file)
-        columns = [*_OWN_GROUPS, *(name for outcome in traced for name in outcome.columns)]
-        known = {name.lower(): name for name in columns}
+        ours = {*METRIC_COLUMNS, *RUN_COLUMNS}
+        known = {name: name for name in _OWN_GROUPS}
+        for name in (name for outcome in traced for name in outcome.columns):
+            known[name.lower()] = f"sheet_{name}" if name in ours else name
         for name in self._plan.config.group_by:
             if name.lower() not in known:
                 raise InputError(f"group_by: no column '{name}' (choose from {', '.join(known)})")
         return [known[name.lower()] for name in self._plan.config.group_by]
+
+    def _sweep(self, name: str, sweep: Sweep) -> Product:
+        points, plan = sweep.variants(), self._plan
+        values = {p: plan.methods[p].values_of([sweep.setting])[sweep.setting] for p in points}
+        job = SumUpSweep(sweep, values, self._scores(points), plan.config.seed)
+        return self._product(f"sweep-{name}", job)
 
     def _export(self, method: str) -> Product:
         outcomes = [outcome for outcome in self._plan.outcomes[method] if outcome.repeat == 1]
@@ -153,9 +177,7 @@ class Products:
         if not self._plan.config.samples:
             return
         cohort = self._plan.cohort
-        owned = [
-            (self._results / n).resolve() for n in ("segmentations", "tables", "figures", "sweeps")
-        ]
+        owned = [(self._results / folder).resolve() for folder, _ in _OPTIONAL_OUTPUTS.values()]
         for path in (cohort.sheet, *(path for row in cohort.rows for path in row.files)):
             if any(map(path.resolve().is_relative_to, owned)):
                 raise InputError(f"{path} lies among this run's outputs; choose another `results`")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ from endotrace.data import store
 from endotrace.evaluation.measurements import clip_table, measurement_table, with_sheet_columns
 from endotrace.evaluation.measuring import ClipMeasurement, measure_clip, measure_tracing
 from endotrace.evaluation.metrics import metric_rows
+from endotrace.experiment.jobs.score import RUN_COLUMNS
 from endotrace.experiment.outcome import Outcome
+from endotrace.methods.training import Basis
 
 _FIRST = ["method", "fold", "start", "id", "frame", "structure"]
 _FIRST += ["dice", "mean_distance", "hausdorff", "unit"]
@@ -35,17 +38,21 @@ class Scores:
 
 def scores_of(outcomes: list[Outcome]) -> Scores:
     rows, carried, clips = [], [], []
+    trained_on = cache(lambda file: store.load(Basis, file).subjects)
     for outcome in outcomes:
         sequence, tracing, result = outcome.sequence(), outcome.tracing(), outcome.segmentation()
-        ours = measure_clip(sequence, result, columns=outcome.columns)
+        known = outcome.subject in trained_on(outcome.model.basis_file)
+        ours = measure_clip(sequence, result, columns=outcome.columns, trained_on=known)
         expert = measure_tracing(sequence, tracing) if tracing else None
         clips.append(Measured(outcome.repeat, outcome.fold, ours, expert))
-        run = {"method": outcome.method, "fold": outcome.fold, "repeat": outcome.repeat}
-        how = {"start": result.start, "converged": result.converged, "flags": ";".join(ours.flags)}
+        how = (result.start, result.converged, ";".join(ours.flags))
+        run = dict(
+            zip(RUN_COLUMNS, (outcome.method, outcome.fold, outcome.repeat, *how), strict=True)
+        )
         for row in (
             metric_rows(sequence, tracing, result.labels, result.structures) if tracing else []
         ):
-            rows.append(row | run | how)
+            rows.append(row | run)
             carried.append(outcome.columns)
     table = pd.DataFrame(rows)
     table = with_sheet_columns(table[[*_FIRST, *table.columns.drop(_FIRST)]], carried)

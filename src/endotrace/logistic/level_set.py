@@ -27,16 +27,25 @@ def evolve(
     """
     stable_step = 1 / (4 * length_weight + shape_weight + 2)
     steps = int(np.ceil(_DURATION / stable_step))
-    return initial_phi(_flow(phi, drive, length_weight, shape_weight, _DURATION / steps, steps))
+    return initial_phi(
+        _flow(phi, drive, length_weight, shape_weight, EDGE_PX, _DURATION / steps, steps)
+    )
 
 
 @compiled(fastmath=True, error_model="numpy", inline="always")
 def speed(
-    phi: np.ndarray, pixel: int, width: int, drive: float, length_weight: float, shape_weight: float
+    phi: np.ndarray,
+    pixel: int,
+    width: int,
+    drive: float,
+    length_weight: float,
+    shape_weight: float,
+    edge: float,
 ) -> float:
     """∇φJ / δ(φ) = f + 2λ2 s + λ1 div(∇φ/|∇φ|) − 2λ2 H(φ) at one pixel of a flattened frame.
 
-    `drive` is the part that does not depend on φ, f + 2λ2 s.
+    `drive` is the part that does not depend on φ, f + 2λ2 s. The half-width of H, `edge`, is an
+    argument because cached compiled code would miss a change to another file's constant.
     """
     here, left, right = phi[pixel], phi[pixel - 1], phi[pixel + 1]
     above, below = phi[pixel - width], phi[pixel + width]
@@ -47,7 +56,7 @@ def speed(
     bend -= 0.5 * (falling - rising) * x * y
     squared = x * x + y * y + 1e-6
     curvature = min(max(bend / (squared * np.sqrt(squared)), -1.0), 1.0)
-    level = min(max(here / EDGE_PX, -1.0), 1.0)
+    level = min(max(here / edge, -1.0), 1.0)
     inside = 0.5 + level * (0.75 - 0.25 * level * level)
     return drive + length_weight * curvature - 2 * shape_weight * inside
 
@@ -58,6 +67,7 @@ def _flow(
     drive: np.ndarray,
     length_weight: float,
     shape_weight: float,
+    edge: float,
     step: float,
     steps: int,
 ) -> np.ndarray:
@@ -69,7 +79,9 @@ def _flow(
         speeds = np.empty(len(band), np.float32)
         for _ in range(steps):
             for k, pixel in enumerate(band):
-                speeds[k] = speed(field, pixel, width, pushes[pixel], length_weight, shape_weight)
+                speeds[k] = speed(
+                    field, pixel, width, pushes[pixel], length_weight, shape_weight, edge
+                )
             for k, pixel in enumerate(band):
                 field[pixel] = min(max(field[pixel] + step * speeds[k], -_REACH_PX), _REACH_PX)
     return result

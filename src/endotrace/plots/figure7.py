@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from endotrace.evaluation.claims import PAPER_SETTLING, settling_iteration
+from endotrace.evaluation.claims import PAPER_ITERATIONS, PAPER_SETTLING, settling_iteration
 from endotrace.evaluation.exhibit import Exhibit
 from endotrace.evaluation.selection import Outcomes
 from endotrace.plots import panels
@@ -16,7 +16,8 @@ _COEFFICIENTS = (("(a) Gain", "a", BLUE), ("(b) Offset", "b, grey levels", ORANG
 def draw(exhibits: list[Exhibit], _: Outcomes) -> Figure:
     typical = exhibits[0]
     figure = Figure(figsize=(WIDTH, 2.7))
-    plots = zip(figure.subplots(1, 2), typical.intensity_history.T, _COEFFICIENTS, strict=True)
+    history = typical.intensity_history(PAPER_ITERATIONS)
+    plots = zip(figure.subplots(1, 2), history.T, _COEFFICIENTS, strict=True)
     for axes, values, (title, label, colour) in plots:
         axes.plot(values, "o-", color=colour, markersize=3)
         axes.axvline(PAPER_SETTLING, color=GREY, linestyle="--", linewidth=0.8, zorder=0)

@@ -117,7 +117,9 @@ _AS_PRINTED = {
     "features": {"smoothing_px": 7},
     "ivm": {"gamma": 0.001, "jitter": 0},
     "estimator": {"copies": 0, "correct_clicks": False, "measure_grey": False},
-    "level_set": {"jacobian": False, "learned_prior": False, "scale_margin": None},
+    "level_set": {"jacobian": False, "learned_prior": False, "scale_margin": None}
+    # As printed the cavity never stops shrinking, so it gets the paper's own count of iterations.
+    | {"max_iterations": 20},
 }
 
 METHODS: dict[str, dict[str, Any]] = {

@@ -25,6 +25,20 @@ def _expanded(value: Any) -> Any:
     return Path(path).expanduser()
 
 
+def _folder(value: Any) -> Any:
+    if "{" in str(value) or "}" in str(value):
+        raise ValueError("Snakemake cannot write to a folder with braces in its path")
+    return _expanded(value)
+
+
+def _dotted(values: dict[str, Any]) -> list[str]:
+    return [
+        name + rest
+        for name, value in values.items()
+        for rest in ([f".{inner}" for inner in _dotted(value)] if isinstance(value, dict) else [""])
+    ]
+
+
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=80)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
@@ -46,8 +60,9 @@ class RunConfig(Section):
     """config/config.yaml explains each of these."""
 
     samples: Annotated[Path | None, BeforeValidator(_expanded)] = None
-    results: Annotated[Path, BeforeValidator(_expanded)] = Path("results")
-    work: Annotated[Path | None, BeforeValidator(_expanded)] = None
+    view: str = ""
+    results: Annotated[Path, BeforeValidator(_folder)] = Path("results")
+    work: Annotated[Path | None, BeforeValidator(_folder)] = None
     seed: int = Field(0, ge=0, lt=2**31)
     simulation: SimulationSettings = Field(default_factory=SimulationSettings)
 
@@ -85,6 +100,13 @@ class RunConfig(Section):
         if not layers:
             raise InputError("methods: there is nothing to run")
         return {name: Settings.parse(merged(*stack), name) for name, stack in layers.items()}
+
+    def changed_settings(self) -> dict[str, list[str]]:
+        """The dotted names of what each variant and each sweep point itself changes."""
+        changed = {name: _dotted(merged(changes)) for name, changes in self.variants.items()}
+        for sweep in self.sweeps.values():
+            changed |= {name: [sweep.setting] for name in sweep.variants()}
+        return {name: [n for n in names if n != "base"] for name, names in changed.items()}
 
     def _layers(self, name: str, within: tuple[str, ...] = ()) -> list[dict[str, Any]]:
         if name in METHODS:

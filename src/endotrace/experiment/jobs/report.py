@@ -35,6 +35,8 @@ class Report:
         further = {name: job.result() for name, job in self.analyses.items()}
         claims = further.pop("claims", None)
         titled = {title: tables[name] for name, title in SUMMARIES.items() if len(tables[name])}
+        if tables["metrics"]["structure"].nunique() == 1:
+            del titled[SUMMARIES["by_structure"]]
         write_report(
             outputs[0],
             outcomes=self.outcomes,

@@ -6,6 +6,9 @@ from pathlib import Path
 from endotrace.data import store
 from endotrace.experiment.outcome import Outcome
 
+RUN_COLUMNS = ("method", "fold", "repeat", "start", "converged", "flags")
+"""What the workflow adds to each row of metrics."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -13,7 +16,8 @@ class Score:
 
     @property
     def inputs(self) -> list[Path]:
-        return list(dict.fromkeys(path for outcome in self.outcomes for path in outcome.files))
+        files = (path for o in self.outcomes for path in (*o.files, o.model.basis_file))
+        return list(dict.fromkeys(files))
 
     def run(self, *outputs: Path) -> None:
         from endotrace.experiment.scores import scores_of

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from endotrace.settings.run import Sweep
 
@@ -9,6 +10,8 @@ from endotrace.settings.run import Sweep
 @dataclass(frozen=True)
 class SumUpSweep:
     sweep: Sweep
+    values: dict[str, Any]
+    """Of each point, as its setting's type."""
     scores: list[Path]
     seed: int
 
@@ -23,12 +26,11 @@ class SumUpSweep:
         from endotrace.plots.style import save_figure
         from endotrace.plots.sweep import sweep_figure
 
-        points = self.sweep.variants()
         table = sweep_table(
             metrics_table(load_scores(self.scores)),
             self.sweep.setting,
-            {name: value for name, (_, value) in points.items()},
-            series={name: method for name, (method, _) in points.items()},
+            self.values,
+            series={name: method for name, (method, _) in self.sweep.variants().items()},
             seed=self.seed,
         )
         write_csv(table, outputs[0])
