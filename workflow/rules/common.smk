@@ -5,6 +5,12 @@ plan, products = plan_run(config, CAPTIONS)
 WORK = plan.work
 RESULTS = plan.config.results
 
+# Under any limit on the rate of jobs, Snakemake 9.27 adds one more perpetual timer for each finished
+# job, and soon takes a core for itself. Our jobs never reach its default limit, so drop that one.
+limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
+if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 
 wildcard_constraints:
     name="[^/]+",
