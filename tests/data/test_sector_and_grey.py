@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from input_files import load
+from input_files import load, save_video
 from PIL import Image, ImageDraw
 from pydicom import examples
 
 from endotrace.data.grey import grey_frames
 from endotrace.data.sector import find_sector
+from endotrace.data.sequence import Sequence
+from endotrace.outputs.picture import grey_images
 
 ROWS, COLUMNS = np.indices((300, 400))
 FAN = (np.hypot(ROWS - 50, COLUMNS - 200) < 210) & (np.abs(COLUMNS - 200) < 0.9 * (ROWS - 50))
@@ -36,6 +38,33 @@ def test_the_sector_is_the_fan():
 def test_text_banner_colour_bar_and_ecg_change_nothing(banner):
     burned = np.stack([with_graphics(frame, time, banner) for time, frame in enumerate(ECHO, 1)])
     np.testing.assert_array_equal(working(burned), working(ECHO))
+
+
+def screen(echo, noise=0):
+    frames = np.stack([with_graphics(frame, time, 50) for time, frame in enumerate(echo, 1)])
+    grabbed = frames + np.random.default_rng(0).normal(3 * noise, noise, frames.shape)
+    return grabbed.clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_frame_grabbers_noise_is_not_image(count):
+    sector = find_sector(screen(ECHO[:count], noise=1.5))
+    assert np.count_nonzero(sector != FAN) < 0.03 * FAN.sum()
+
+
+@pytest.mark.parametrize("noise", [0, 1.5])
+def test_nothing_is_shown_of_a_screen_with_no_image(noise):
+    pictures = list(grey_images(Sequence(screen(0 * ECHO, noise))))
+    assert (len(pictures), np.any(pictures)) == (4, False)
+
+
+def test_text_that_flickers_in_a_short_mjpeg_is_not_image(tmp_path):
+    text = Image.new("L", (800, 600))
+    lines = "DOE^JANE  MRN 4471123  1961-03-04\nGeneral Hospital  99812\n31/12/2020 08:12:11"
+    ImageDraw.Draw(text).multiline_text((10, 4), lines, 255, font_size=16)
+    echo = np.tile(ECHO, (2, 1, 1)).repeat(2, axis=1).repeat(2, axis=2)
+    clip = save_video(tmp_path / "a.avi", np.maximum(echo, text), "mjpeg", "yuvj420p")
+    assert not find_sector(load(clip).frames)[:60].any()
 
 
 def test_a_sector_that_falls_apart_at_low_gain_stays_whole():

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from endotrace.data.grey import grey_frames
-from endotrace.data.sector import find_sector
+from endotrace.data.sector import textured_sector
 from endotrace.data.sequence import Clicks, Sequence
 from endotrace.outputs.contours import closed_outlines
 
@@ -24,7 +24,11 @@ def picture_size(sequence: Sequence, longer_side: float) -> tuple[int, int]:
 
 def grey_images(sequence: Sequence) -> Iterator[Image.Image]:
     """Each frame, black outside the sector: burned-in text there may name the patient."""
-    for grey in grey_frames(sequence.frames, find_sector(sequence.frames)):
+    sector = textured_sector(sequence.frames)
+    frames = (
+        grey_frames(sequence.frames, sector) if sector.any() else [sector] * len(sequence.frames)
+    )
+    for grey in frames:
         yield Image.fromarray(grey.astype(np.uint8))
 
 
