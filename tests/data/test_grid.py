@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,29 @@ def test_phases_are_stated_or_else_follow_the_traced_areas():
     labels = np.zeros((5, 8, 8), np.uint8)
     labels[1, :6], labels[4, :2] = 1, 1
     np.testing.assert_array_equal(traced_phases(Sequence(frames), Tracing(labels)), [1, 0])
+
+
+def test_a_few_uncalibrated_clips_leave_the_scale_in_millimetres():
+    known, unknown = disc(135), disc(270, (600, 800), known=False)
+    assert choose_grid([known, unknown, known], GridSettings()) == choose_grid(
+        [known], GridSettings()
+    )
+    assert choose_grid([known, unknown, unknown], GridSettings()).pixel_mm is None
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_a_screen_around_the_image_changes_neither_scale_nor_centre(known):
+    sequence, tracing = disc(135, known=known)
+    speckle = np.random.default_rng(0).integers(0, 40, sequence.frames.shape)
+    sequence = replace(sequence, frames=sequence.frames + speckle, clicks=None)
+    margins = ((0, 0), (40, 428), (0, 624))
+    on_screen = (
+        replace(sequence, frames=np.pad(sequence.frames, margins)),
+        Tracing(np.pad(tracing.labels, margins)),
+    )
+    grid = choose_grid([(sequence, tracing)], GridSettings())
+    assert choose_grid([on_screen], GridSettings()).field_px == pytest.approx(grid.field_px, 0.03)
+    plain, found = working_case(sequence, tracing, grid), working_case(*on_screen, grid)
+    assert found.cavity.sum() == pytest.approx(plain.cavity.sum(), 0.05)
+    offsets = [np.argwhere(c.cavity[0] > 0.5).mean(0) - c.sequence.centre for c in (plain, found)]
+    assert offsets[1] == pytest.approx(offsets[0], abs=1)

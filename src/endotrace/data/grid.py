@@ -13,13 +13,16 @@ from endotrace.data.working import WorkingCase, WorkingSequence
 from endotrace.errors import InputError
 from endotrace.settings.common import GridSettings
 
+_CLEARLY_SMALLER = 0.8
+"""A sector whose box covers less of the frame than this lies on a larger screen."""
+
 
 @dataclass(frozen=True)
 class Grid:
     pixel_mm: float | None
-    """None when some training image had no spacing."""
+    """None when most training images had no spacing."""
     field_px: float
-    """Side of a square as large as a typical training image: the scale where spacing is unknown."""
+    """Side of a square as large as a typical imaged field: the scale where spacing is unknown."""
     window_px: int
 
 
@@ -62,30 +65,42 @@ def choose_grid(examples: Iterable[tuple[Sequence, Tracing]], settings: GridSett
         return 1.0 if max(ideal, 1 / ideal) <= settings.native_tolerance else ideal
 
     window_px = round(settings.window_cavities * settings.cavity_px)
-    if np.isnan(pixels_mm).any():
+    calibrated = ~np.isnan(pixels_mm)
+    if calibrated.mean() < 0.5:
         side = np.median(sides)
         return Grid(None, float(side * zoom(np.mean(diameters / sides) * side)), window_px)
+    diameters, sides, pixels_mm = diameters[calibrated], sides[calibrated], pixels_mm[calibrated]
     native_mm = np.median(pixels_mm)
     pixel_mm = float(native_mm / zoom(np.mean(diameters * pixels_mm) / native_mm))
     return Grid(pixel_mm, float(np.median(sides * pixels_mm) / pixel_mm), window_px)
 
 
 def _sizes(sequence: Sequence, tracing: Tracing) -> tuple[float, float, float]:
-    """Cavity diameter and image side in pixels, and the pixel's side in mm."""
+    """Cavity diameter and field side in pixels, and the pixel's side in mm."""
     area = np.count_nonzero(tracing.labels == 1) / len(tracing.traced_frames)
     pixel_mm = np.sqrt(np.prod(sequence.spacing_mm)) if sequence.spacing_mm else np.nan
-    return 2 * np.sqrt(area / np.pi), np.sqrt(sequence.frames[0].size), pixel_mm
+    _, extent = _field(find_sector(sequence.frames))
+    return 2 * np.sqrt(area / np.pi), np.sqrt(np.prod(extent)), pixel_mm
+
+
+def _field(sector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and extent of the imaged field: the frame, or the sector's box on a screen."""
+    first, last = np.array([np.flatnonzero(sector.any(axis=k))[[0, -1]] for k in (1, 0)]).T
+    if np.prod(last - first + 1) >= _CLEARLY_SMALLER * sector.size:
+        first, last = np.zeros(2, int), np.array(sector.shape) - 1
+    return (first + last) / 2, last - first + 1
 
 
 def axes_of(
     sequence: Sequence, grid: Grid, around: tuple[float, float] | None = None
 ) -> tuple[Axis, Axis]:
-    """The clip's window on the grid: about `around`, the centre click or the image's centre."""
+    """The clip's window on the grid: about `around`, the centre click or the field's centre."""
     shape, spacing = np.array(sequence.frames.shape[1:]), np.array(sequence.spacing)
+    centre, extent = _field(find_sector(sequence.frames))
     if grid.pixel_mm and sequence.spacing_mm:
         steps = grid.pixel_mm / spacing
     else:
-        steps = np.sqrt(np.prod(shape * spacing)) / grid.field_px / spacing
+        steps = np.sqrt(np.prod(extent * spacing)) / grid.field_px / spacing
     whole = np.round(shape / steps).astype(int)
     if whole.min() < 16:
         raise InputError(
@@ -94,7 +109,7 @@ def axes_of(
         )
     sizes = np.minimum(whole, grid.window_px)
     middle = (shape - 1) / 2
-    wanted = np.array(around or (sequence.clicks.centre if sequence.clicks else middle))
+    wanted = np.array(around or (sequence.clicks.centre if sequence.clicks else centre))
     skipped = np.clip(np.round((wanted - middle) / steps + (whole - sizes) / 2), 0, whole - sizes)
     firsts = middle + (skipped - (whole - 1) / 2) * steps
     rows, columns = (
@@ -125,7 +140,7 @@ def working_sequence(
         frames=resampled(frames, axes),
         sector=resampled([sector], axes)[0] > 0.5,
         phases=stated_phases(sequence)[kept],
-        centre=point(((axes[0].size - 1) / 2, (axes[1].size - 1) / 2)),
+        centre=point(tuple(_field(sector)[0].tolist())),
         clicks=clicks and Clicks(point(clicks.centre), clicks.toward and point(clicks.toward)),
     )
 

@@ -16,7 +16,7 @@ class WorkingSequence:
     phases: np.ndarray
     """Of each frame: 0 at end-systole, 1 at end-diastole."""
     centre: tuple[float, float]
-    """The centre of the whole image."""
+    """The centre of the imaged field."""
     clicks: Clicks | None = None
 
 
