@@ -90,3 +90,11 @@ def test_bad_input_changes_nothing(lab, masks, out):
     result = run("evaluate", "samples.csv", "--masks", masks, "--out", out)
     assert (result.status, len(result.errors)) == (2, 1)
     assert contents(lab) == before
+
+
+def test_only_earlier_scores_are_replaced(lab):
+    shutil.copy("samples.csv", "scores.csv")
+    assert run(*EVALUATE, "masks").status == 2
+    assert read_rows("scores.csv") == read_rows("samples.csv")
+    (lab / "scores.csv").unlink()
+    assert [run(*EVALUATE, "masks").status for _ in range(2)] == [0, 0]

@@ -1,5 +1,6 @@
 import pytest
 from commands import contents, edit_rows, run
+from input_files import save_hdf5
 
 import endotrace
 
@@ -29,10 +30,13 @@ def test_a_bad_config_is_named(lab, text, cause):
     assert cause in line
 
 
-@pytest.mark.parametrize("model", ["samples.csv", "masks/s4.nii.gz", "link", "notes.txt", "images"])
+@pytest.mark.parametrize(
+    "model", ["samples.csv", "masks/s4.nii.gz", "link", "notes.txt", "images", "data.h5"]
+)
 def test_the_model_replaces_nothing_but_a_model(lab, model):
     (lab / "link").symlink_to("samples.csv")
     (lab / "notes.txt").write_text("months of work")
+    save_hdf5(lab / "data.h5", frames=[1, 2])
     before = contents(lab)
     result = run(*TRAIN, "--model", model)
     assert (result.status, len(result.errors)) == (2, 1)

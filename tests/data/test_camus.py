@@ -82,6 +82,16 @@ def test_refusals(tmp_path):
         import_camus(tmp_path, tmp_path / "patient0001" / "Info_4CH.cfg")
 
 
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+def test_only_the_same_sheet_is_replaced(tmp_path, name):
+    patient(tmp_path / "patient0001", "ED ES", ".mhd")
+    assert import_camus(tmp_path, tmp_path / name) == import_camus(tmp_path, tmp_path / name)
+    before = sorted(tmp_path.rglob("*")), (tmp_path / name).read_bytes()
+    with pytest.raises(InputError, match="holds something else"):
+        import_camus(tmp_path, tmp_path / name, ["2CH"])
+    assert (sorted(tmp_path.rglob("*")), (tmp_path / name).read_bytes()) == before
+
+
 def test_the_real_older_release(real_data, tmp_path):
     row = import_camus(real_data / "camus-mhd", tmp_path / "sheet.csv").rows[0]
     sequence = load_sequence(row)

@@ -111,6 +111,12 @@ def trained_on_ids(folder: Path, rows: list[Row]) -> set[str]:
     return {row.id for row in rows if marked(row)}
 
 
+def is_score_table(path: Path) -> bool:
+    header = ",".join([*METRIC_COLUMNS, *ERRORS]).encode()
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
 def score_table(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:
     """The metrics by frame and structure, with each clip's errors and sheet columns beside them."""
     table = pd.DataFrame([m for score in scores for m in score.metrics], columns=METRIC_COLUMNS)

@@ -52,6 +52,8 @@ def evaluate(
     )
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: a CSV file is written, so its name must end in .csv")
+    if out.exists() and out.stat().st_size and not scoring.is_score_table(out):
+        raise InputError(f"{out}: exists and is not a table of scores; choose another --out")
     trained_on = scoring.trained_on_ids(masks, rows)
 
     scores = []

@@ -26,8 +26,6 @@ def train(
 
     It uses the rows whose split is `train`, or every traced row if there is no split.
     """
-    import h5py
-
     from endotrace import api, read_sheet, save_model
     from endotrace.outputs.protection import check_outputs, sweep_partial_files
     from endotrace.settings.method import DEFAULT_METHOD
@@ -37,7 +35,7 @@ def train(
     samples = read_sheet(sheet, require_files=False)
     named = (file for row in samples.rows for file in row.files)
     check_outputs([model], [sheet, *filter(None, [config]), *named])
-    if model.exists() and model.stat().st_size and not h5py.is_hdf5(model):
+    if model.exists() and model.stat().st_size and not _is_model(model):
         raise InputError(f"{model}: exists and is not a model, so it will not be replaced")
 
     began = time.monotonic()
@@ -51,6 +49,18 @@ def train(
         save_model(trained, model)
     views = f" ({', '.join(filter(None, trained.views))})" if any(trained.views) else ""
     say(f"Trained {method} on {counted(len(trained.subjects), 'subject')}{views}: {model}")
+
+
+def _is_model(path: Path) -> bool:
+    import h5py
+
+    from endotrace.methods.model_file import FORMAT
+
+    try:
+        with h5py.File(path, "r") as file:
+            return str(file.attrs.get("format")) == FORMAT
+    except OSError:
+        return False
 
 
 def _read_changes(path: Path, method: str) -> dict[str, Any]:

@@ -10,12 +10,15 @@ from endotrace.data.columns import COLUMNS, FILE_COLUMNS
 from endotrace.data.loading import load_sequence
 from endotrace.data.nifti_writer import write_nifti
 from endotrace.data.readers.formats import reading
-from endotrace.data.sheet import Sheet, read_sheet, row_for_clip
+from endotrace.data.sheet import Sheet, read_sheet, row_for_clip, sheet_table
 from endotrace.data.sheet_writer import check_sheet_name, path_from, write_rows
 from endotrace.data.views import normal_view
 from endotrace.errors import InputError
 
 VIEWS = ("2CH", "4CH")
+
+Joins = dict[Path, tuple[Path, Path]]
+"""The ES and ED images of each two-frame clip that is to be written."""
 
 _PATIENT = re.compile(r"patient\d+")
 _DEPTH = 4
@@ -34,6 +37,7 @@ def import_camus(folder: Path | str, out: Path | str, views: Iterable[str] = ("4
     """Write the sheet `out`, with a row for each patient and view under `folder`.
 
     Where there is no sequence, ES and ED are joined into a clip in a folder beside the sheet.
+    A file at `out` that holds anything else is not replaced.
     """
     folder, out = Path(folder).resolve(), Path(out).absolute()
     views = list(dict.fromkeys(map(normal_view, views)))
@@ -44,6 +48,7 @@ def import_camus(folder: Path | str, out: Path | str, views: Iterable[str] = ("4
     subgroups = _subgroups(patients)
     names = [patient.name for patient in patients]
     rows = []
+    joins: Joins = {}
     for patient in patients:
         subgroup = subgroups[patient]
         # The older release numbers its test patients from 1 again.
@@ -53,7 +58,7 @@ def import_camus(folder: Path | str, out: Path | str, views: Iterable[str] = ("4
             known = {"id": f"{subject}_{view}", "subject": subject, "view": view}
             known |= {"split": _SPLITS.get(subgroup, ""), "camus_subgroup": subgroup}
             joined = out.with_name(f"{out.stem}_clips") / f"{known['id']}.nii.gz"
-            if cells := _view_cells(patient, view, joined):
+            if cells := _view_cells(patient, view, joined, joins):
                 paths = {
                     c: path_from(out.parent, Path(cells[c])) for c in FILE_COLUMNS if c in cells
                 }
@@ -64,8 +69,22 @@ def import_camus(folder: Path | str, out: Path | str, views: Iterable[str] = ("4
         )
     possible = dict.fromkeys([*COLUMNS, "camus_subgroup", *_INFO_COLUMNS.values()])
     header = [column for column in possible if any(row.get(column) for row in rows)]
-    write_rows(out, [header, *([row.get(column, "") for column in header] for row in rows)])
+    table = [header, *([row.get(column, "") for column in header] for row in rows)]
+    if out.exists() and out.stat().st_size and not _holds(out, table):
+        raise InputError(
+            f"{out}: exists and holds something else; remove it or choose another name"
+        )
+    for joined, (es_path, ed_path) in joins.items():
+        _join(es_path, ed_path, joined)
+    write_rows(out, table)
     return read_sheet(out, require_files=False)
+
+
+def _holds(path: Path, rows: list[list[str]]) -> bool:
+    try:
+        return sheet_table(path).cells == rows
+    except InputError:
+        return False
 
 
 def _patient_folders(folder: Path) -> list[Path]:
@@ -105,8 +124,11 @@ def _text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig") if path.exists() else ""
 
 
-def _view_cells(patient: Path, view: str, joined: Path) -> dict[str, str]:
-    """The cells that say where one view's clip and tracing are; none if the patient lacks it."""
+def _view_cells(patient: Path, view: str, joined: Path, joins: Joins) -> dict[str, str]:
+    """The cells that say where one view's clip and tracing are; none if the patient lacks it.
+
+    A clip that has yet to be made is entered in `joins`.
+    """
 
     def find(part: str) -> str:
         paths = (patient / f"{patient.name}_{view}_{part}{suffix}" for suffix in _SUFFIXES)
@@ -123,7 +145,7 @@ def _view_cells(patient: Path, view: str, joined: Path) -> dict[str, str]:
     elif find(part) and (all(frames.values()) or not any(phase_masks.values())):
         cells |= {"image": find(part), **phase_masks, **frames}
     elif find("ES") and find("ED"):
-        _join(Path(find("ES")), Path(find("ED")), joined)
+        joins[joined] = Path(find("ES")), Path(find("ED"))
         cells |= {"image": str(joined), **phase_masks, "es_frame": "1", "ed_frame": "2"}
     elif find(part):
         raise InputError(f"{info_file}: is missing, or does not give the ED and ES frames")
