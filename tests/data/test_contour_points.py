@@ -78,6 +78,7 @@ def test_frames_by_phase_clips_by_id_and_a_file_per_phase(path):
     for text, column in [
         ("frame,x,y\n" + box("ES,"), "mask"),
         ("id,frame,x,y\n" + box("b,1,") + box("a,4,"), "mask"),
+        ("id,frame,x,y\n" + box("Clip,4,"), "mask"),
         ("x,y\n" + box(), "es_mask"),
     ]:
         np.testing.assert_array_equal(labels_from(path, text, column, es_frame=3), expected)
@@ -97,6 +98,7 @@ def test_frames_by_phase_clips_by_id_and_a_file_per_phase(path):
         ("x,y\n" + box(), "'frame' column"),
         ("frame,structure,x,y\n" + box("1,cavity,") + box("2,cavty,"), "'cavty' looks like"),
         ("frame,x,y\n", "no points"),
+        ("id,frame,x,y\n" + box("b,1,"), "says 'b', not a"),
     ],
 )
 def test_faulty_points_are_named(path, text, cause):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from endotrace.data.cells import column_key, frame_index, is_missing, number
-from endotrace.data.names import folded
+from endotrace.data.names import folded, id_of_file
 from endotrace.data.row import Row
 from endotrace.data.sequence import CAVITY
 from endotrace.data.text_table import Table, read_table
@@ -51,7 +51,7 @@ def _outlines(table: Table, row: Row, shape: tuple[int, int]) -> Outlines:
     places, grouping = _column_places(table.header), table.comma_separated
     records = list(table.records())
     if "id" in places:
-        records = _records_of_clip(records, places["id"], row.id)
+        records = _records_of_clip(records, places["id"], row)
     outlines: Outlines = {}
     for line, cells in records:
         cell = {name: cells[place] for name, place in places.items()}
@@ -73,15 +73,21 @@ def _outlines(table: Table, row: Row, shape: tuple[int, int]) -> Outlines:
 
 
 def _records_of_clip(
-    records: list[tuple[int, list[str]]], place: int, clip: str
+    records: list[tuple[int, list[str]]], place: int, row: Row
 ) -> list[tuple[int, list[str]]]:
     """One table may hold many clips. An id that differs on every row numbers the points."""
     ids = {folded(cells[place]) for _, cells in records}
-    if len(ids) in (1, len(records)):
+    own_names = {"", *map(folded, (row.id, row.subject, row.image.name, id_of_file(row.image)))}
+    if len(ids) == len(records) or (len(ids) == 1 and ids <= own_names):
         return records
-    if folded(clip) not in ids:
-        raise InputError(f"its id column has several ids, and {clip} is not among them")
-    return [record for record in records if folded(record[1][place]) == folded(clip)]
+    if len(ids) == 1:
+        raise InputError(
+            f"its id column says {records[0][1][place]!r}, not {row.id}; "
+            "if it is this clip's tracing, correct or remove that column"
+        )
+    if folded(row.id) not in ids:
+        raise InputError(f"its id column has several ids, and {row.id} is not among them")
+    return [record for record in records if folded(record[1][place]) == folded(row.id)]
 
 
 def _frame(text: str, row: Row, grouping: bool) -> int:
