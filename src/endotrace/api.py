@@ -17,6 +17,7 @@ from endotrace.data.row import Row
 from endotrace.data.sequence import Clicks, Segmentation, Sequence, Tracing
 from endotrace.data.sheet import Sheet, read_sheet, row_for_clip
 from endotrace.data.subjects import sampled_subjects
+from endotrace.data.training_checks import training_problems
 from endotrace.data.views import normal_view
 from endotrace.errors import InputError
 from endotrace.evaluation.measurements import measure_clip, measurement_table
@@ -42,8 +43,8 @@ def train(
     chosen = settings_of(method, settings)
     sheet = sheet if isinstance(sheet, Sheet) else read_sheet(sheet, require_files=False)
     rows = sheet.training_rows
-    if not rows:
-        raise InputError(f"{sheet.path}: no row is both traced and meant for training")
+    if problems := list(training_problems(sheet)):
+        raise InputError("\n".join(map(str, problems)))
     subjects = sampled_subjects((r.subject for r in rows), chosen.training.subjects, chosen.seed)
     examples: dict[str, list[Example]] = defaultdict(list)
     for row in rows:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from commands import edit_rows, run
 from PIL import Image
 
@@ -43,3 +44,37 @@ def test_only_an_earlier_contact_sheet_is_replaced(lab):
 def test_a_sheet_that_cannot_be_read_is_bad_input(lab):
     result = run("check", "absent.csv")
     assert (result.status, len(result.errors)) == (2, 1)
+
+
+def test_it_says_what_will_happen(lab):
+    edit_rows("s5", view="2CH")
+    result = run("check", "samples.csv")
+    assert result.status == 0
+    assert "Rows to train on: 3 (4CH)\nRows to segment: 2 (4CH), 1 (2CH)\n" in result.out
+    assert "unused: site\n" in result.out
+    assert "will not segment s5: its view is 2CH" in result.out
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"view": ""}, "empty view"),
+        ({"structures": "wall=2"}, "same structures"),
+        ({"es_frame": 4, "ed_frame": 1}, "swapped"),
+    ],
+)
+def test_check_and_train_refuse_the_same_sheets(lab, cells, cause):
+    edit_rows("s0", **cells)
+    for command in (("check",), ("train", "--model", "new.h5", "--method", "mean-shape")):
+        result = run(*command, "samples.csv")
+        assert (result.status > 0, cause in result.errors[-1]) == (True, True)
+
+
+def test_a_sheet_with_nothing_to_train_on_is_sound_but_says_so(lab):
+    edit_rows(split="test")
+    result = run("check", "samples.csv")
+    assert (result.status, "no row is marked train" in result.out) == (0, True)
+
+
+def test_a_clip_is_not_a_sheet(lab):
+    assert "is not a sample sheet" in run("check", "images/s0.nii.gz").errors[0]

@@ -156,6 +156,11 @@ def test_paths_from_another_system_and_default_ids(folder):
         ("id,image\na,", "names no image"),
         ("image,es_frmae\na.nii,1", "'es_frmae' looks like 'es_frame'"),
         ("image,Masks\na.nii,m.nii", "'Masks' looks like 'mask'"),
+        ("image,Patient ID\na.nii,p", "'Patient ID' looks like 'subject'"),
+        ("image,segmentation\na.nii,m.nii", "looks like 'mask'"),
+        ("image,set\na.nii,test", "looks like 'split'"),
+        ("image,pixel_size_mm\na.nii,0.3", "looks like 'spacing_x_mm'"),
+        ("image,end_systole\na.nii,3", "looks like 'es_frame'"),
         ("images\na.nii", "'images' looks like 'image'"),
         ("id,mask\na,m.nii", "no 'image' column"),
         ("image,Image\na.nii,b.nii", "more than once"),
@@ -206,10 +211,13 @@ def test_which_rows_train_and_which_are_segmented(folder):
     assert (plain.training_rows, plain.test_rows) == (plain.rows[:1], plain.rows)
     split = read_sheet(sheet_of(folder, "image,mask,split\na.nii,m.nii,\nb.nii,m.nii,train"))
     assert (split.training_rows, split.test_rows) == (split.rows[1:], split.rows[:1])
+    implied = read_sheet(sheet_of(folder, "image,mask,split\na.nii,m.nii,\nb.nii,,test"))
+    assert (implied.training_rows, implied.test_rows) == (implied.rows[:1], implied.rows[1:])
 
 
 def test_views_have_one_spelling():
     assert {normal_view(v) for v in ("4ch", "A4C", "AP4CH", "Apical four-chamber")} == {"4CH"}
+    assert [normal_view(v) for v in ("AP4", "A4", "4 Ch.", "4")] == ["4CH", "4CH", "4CH", "4"]
     assert [normal_view(v) for v in ("a2c", "APLAX", "psax")] == ["2CH", "3CH", "PSAX"]
 
 

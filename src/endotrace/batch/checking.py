@@ -1,4 +1,4 @@
-"""What only opening a sheet's clips and tracings can reveal."""
+"""What opening a sheet's clips and tracings reveals, and what the commands will do with it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,10 @@ from PIL import Image
 from endotrace.batch.failures import explain
 from endotrace.data.loading import load_sequence, load_tracing
 from endotrace.data.row import Row
-from endotrace.data.sequence import Sequence, Tracing
+from endotrace.data.sheet import Sheet
+from endotrace.data.training_checks import rows_by_view, tracing_faults
+from endotrace.errors import InputError
+from endotrace.methods.serving import serving_view
 from endotrace.plots.contact_sheet import clip_card
 
 
@@ -30,12 +33,20 @@ def check_row(row: Row) -> Finding:
     except Exception as error:
         problem = explain(error, row.mask_files[0])
         return Finding(clip_card(sequence, None), (problem,), sequence.notes)
-    problems = tuple(_tracing_problems(sequence, tracing)) if tracing else ()
+    problems = tuple(tracing_faults(sequence, tracing)) if tracing else ()
     return Finding(clip_card(sequence, tracing), problems, sequence.notes)
 
 
-def _tracing_problems(sequence: Sequence, tracing: Tracing) -> Iterator[str]:
-    if sequence.es_frame is not None and sequence.ed_frame is not None:
-        es, ed = ((tracing.labels[f] == 1).sum() for f in (sequence.es_frame, sequence.ed_frame))
-        if es > ed > 0:
-            yield "the cavity is larger at es_frame than at ed_frame; are they swapped?"
+def forecast(sheet: Sheet) -> Iterator[str]:
+    """What `train` and `segment` will make of the sheet's rows."""
+    trained = rows_by_view(sheet.training_rows)
+    for verb, views in (("train on", trained), ("segment", rows_by_view(sheet.test_rows))):
+        counts = [f"{len(rows)} ({view or 'no view'})" for view, rows in views.items()]
+        yield f"Rows to {verb}: {', '.join(counts) or 'none'}"
+    if carried := dict.fromkeys(name for row in sheet.rows for name in row.extra):
+        yield f"Columns carried to the tables, and otherwise unused: {', '.join(carried)}"
+    for first, *others in rows_by_view(sheet.test_rows).values() if trained else ():
+        try:
+            serving_view(first.view, trained, first.id + f" and {len(others)} more" * bool(others))
+        except InputError as error:
+            yield f"note: this sheet's model will not segment {error}"

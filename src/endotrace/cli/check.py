@@ -18,8 +18,9 @@ def check(
     ] = None,
 ) -> None:
     """List every problem of a sheet, and draw its tracings over its images."""
-    from endotrace.batch.checking import check_row
+    from endotrace.batch.checking import check_row, forecast
     from endotrace.data.sheet import Problem, inspect_sheet
+    from endotrace.data.training_checks import training_problems
     from endotrace.outputs.protection import check_outputs
     from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, is_contact_sheet, write_contact_sheet
 
@@ -57,6 +58,17 @@ def check(
                     write_contact_sheet(page, cards)
                 drawn.append(page)
 
+    # With rows missing, neither the counts nor the checks across rows would be true.
+    if not sheet_problems:
+        for line in forecast(samples):
+            say(line)
+        # A sheet that is plainly not for training may still be fit for `segment` and `evaluate`.
+        meant = len(samples.training_rows) > 1 or any(row.split == "train" for row in rows)
+        for obstacle in training_problems(samples):
+            if meant:
+                problems.append(str(obstacle))
+            else:
+                say(f"note: not a sheet for `train`: {obstacle}")
     for note, ids in notes.items():
         others = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
         say(f"note: {', '.join(ids[:3])}{others}: {note}")

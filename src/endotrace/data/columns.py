@@ -19,13 +19,14 @@ _BY_KEY = {column_key(column): column for column in COLUMNS} | {
 }
 _NEAR_MISSES = {
     "image": "imagefile imagepath img",
-    "mask": "maskfile maskpath tracing",
-    "subject": "subjectid",
-    "es_frame": "es framees",
-    "ed_frame": "ed frameed",
+    "mask": "maskfile maskpath tracing segmentation seg groundtruth gt",
+    "subject": "subjectid patient patientid",
+    "split": "set subset traintest",
+    "es_frame": "es framees endsystole endsystolicframe endsystoleframe",
+    "ed_frame": "ed frameed enddiastole enddiastolicframe enddiastoleframe",
     "es_mask": "maskes",
     "ed_mask": "masked",
-    "spacing_x_mm": "spacing spacingmm spacingx xspacing pixelspacing",
+    "spacing_x_mm": "spacing spacingmm spacingx xspacing pixelspacing pixelsize pixelsizemm",
     "spacing_y_mm": "spacingy yspacing",
 }
 _ORDINARY_WORDS = {"center", "centre", "edmass", "esmass", "mark"}

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endotrace.data.columns import header_faults, header_score, known_column
 from endotrace.data.names import PathFinder, exists, folded, id_of_file
+from endotrace.data.readers.formats import family_of
 from endotrace.data.row import Row
 from endotrace.data.row_parser import RowParser
 from endotrace.data.text_table import OTHER_WORKBOOK_SUFFIXES, TABLE_SUFFIXES, Table, read_table
@@ -100,7 +102,7 @@ def inspect_sheet(path: Path | str, *, require_files: bool = True) -> tuple[Shee
     if "image" not in map(known_column, table.header):
         return Sheet(path, ()), problems
     parsed = list(_parsed_rows(table, PathFinder(path.parent)))
-    rows = _one_spelling_per_subject([row for row, _ in parsed])
+    rows = _with_implied_training(_one_spelling_per_subject([row for row, _ in parsed]))
     faults = [(row, fault) for row, row_faults in parsed for fault in row_faults]
     faults += [*_repeated_ids(rows), *_subjects_on_both_sides(rows)]
     if require_files:
@@ -114,6 +116,9 @@ def inspect_sheet(path: Path | str, *, require_files: bool = True) -> tuple[Shee
 
 
 def sheet_table(path: Path) -> Table:
+    with suppress(OSError):
+        if path.is_dir() or (not is_sheet(path) and family_of(path)):
+            raise InputError(f"{path}: is not a sample sheet: a CSV or xlsx table that lists clips")
     return read_table(path, header_score, "an 'image' column")
 
 
@@ -138,6 +143,14 @@ def _one_spelling_per_subject(rows: list[Row]) -> list[Row]:
     """`P01` and `p01` are one person, and must stay together in every fold."""
     first: dict[str, str] = {}
     return [replace(r, subject=first.setdefault(folded(r.subject), r.subject)) for r in rows]
+
+
+def _with_implied_training(rows: list[Row]) -> list[Row]:
+    """Where the split marks only untraced rows, as `test`, the traced ones are to train on."""
+    marked = [row for row in rows if row.split]
+    if not marked or any(row.traced or row.split == "train" for row in marked):
+        return rows
+    return [replace(row, split="train") if row.traced else row for row in rows]
 
 
 def _repeated_ids(rows: list[Row]) -> Iterator[tuple[Row, str]]:

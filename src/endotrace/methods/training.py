@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from endotrace.data.grid import Grid, choose_grid, working_case
 from endotrace.data.sequence import Sequence, Tracing
+from endotrace.data.training_checks import tracing_faults
 from endotrace.data.working import WorkingCase
 from endotrace.errors import InputError
 from endotrace.settings.common import GridSettings
@@ -29,8 +30,8 @@ def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, lis
     def checked() -> Iterator[tuple[Sequence, Tracing]]:
         for load in examples:
             sequence, tracing = load()
-            if len(tracing.traced_frames) == 0:
-                raise InputError(f"{sequence.id}: its tracing has no cavity in any frame")
+            if fault := next(tracing_faults(sequence, tracing), None):
+                raise InputError(f"{sequence.id}: {fault}")
             structures.setdefault(tracing.structures, sequence.id)
             yield sequence, tracing
 
