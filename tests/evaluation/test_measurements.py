@@ -55,6 +55,7 @@ def test_a_short_axis_has_no_volumes():
     figures = row([ED, ES], view="PSAX")
     assert figures.fac_percent > 30
     assert figures[["ef_percent", "edv_ml", "ed_long_axis"]].isna().all()
+    assert "PSAX is not 2CH" in figures.notes
 
 
 def test_the_table_holds_the_clip_then_its_beats_then_its_frames():
@@ -70,6 +71,10 @@ def test_the_stated_beat_gives_the_clips_figures():
     figures = row(beating(18, 19), ed_frame=12, es_frame=15)
     assert (figures.beats, figures.ed_frame, figures.es_frame) == (1, 13, 16)
     assert figures.fac_percent == pytest.approx(18, abs=0.5)
+
+
+def test_stated_frames_near_their_own_beats_extremes_are_not_flagged():
+    assert row(beating(13, 19), ed_frame=12, es_frame=17)["flags"] == ""
 
 
 def test_biplane_pairs_the_views_of_one_subject():
@@ -99,6 +104,8 @@ def test_biplane_pairs_the_views_of_one_subject():
         ([ED, ED, ED], {"ed_frame": 0, "es_frame": 2}, "no-credible-beat"),
         ([ED, ES], {"ed_frame": 1, "es_frame": 0}, "no-credible-beat"),
         ([ED, ES] * 6, {}, "no-credible-beat"),
+        (beating(18, 19), {"ed_frame": 12, "es_frame": 14}, "stated-frames-off"),
+        (beating(18, 19), {"ed_frame": 14}, "stated-frames-off"),
         (beating(13, 19), {}, "irregular-beats"),
         (beating(18)[:4], {"frame_time_ms": 20}, "partial-beat"),
     ],

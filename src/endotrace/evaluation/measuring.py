@@ -15,6 +15,7 @@ _LEAST_AREA_CHANGE = 0.1
 _MOST_BEAT_SPREAD = 0.15
 _SHORTEST_SYSTOLE_MS = 150
 _LEAST_WALL_ARRIVAL = 0.1
+_MOST_STATED_SHORTFALL = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,20 @@ def _flags(clip: ClipMeasurement, frames: np.ndarray, labels: np.ndarray) -> Ite
         yield "irregular-beats"
     elif any(beat.partial for beat in beats) or _too_brief(clip):
         yield "partial-beat"
+    if any(beat.stated and _misses_extremes(beat, clip.areas) for beat in beats):
+        yield "stated-frames-off"
+
+
+def _misses_extremes(stated: Beat, areas: np.ndarray) -> bool:
+    """Whether the stated frames span much less than the beat that the areas show there."""
+    ends = stated.ed_frame, stated.es_frame
+    own = min(
+        find_beats(areas),
+        key=lambda beat: abs(beat.ed_frame - ends[0]) + abs(beat.es_frame - ends[1]),
+        default=stated,
+    )
+    spanned, whole = (areas[beat.ed_frame] - areas[beat.es_frame] for beat in (stated, own))
+    return bool(0 < spanned < (1 - _MOST_STATED_SHORTFALL) * whole)
 
 
 def _wall_arrives(beat: Beat, frames: np.ndarray, labels: np.ndarray) -> bool:
@@ -148,5 +163,7 @@ def _notes(clip: ClipMeasurement) -> Iterator[str]:
         yield "the cavity is larger at es_frame than at ed_frame"
     if not clip.view:
         yield "no view is given, so there are no volumes and no ejection fraction"
-    elif clip.view in APICAL_VIEWS and clip.unit == "px":
+    elif clip.view not in APICAL_VIEWS:
+        yield f"the view {clip.view} is not 2CH, 3CH, 4CH or 5CH, so there is no ejection fraction"
+    elif clip.unit == "px":
         yield "no spacing, so there are no millilitres"
