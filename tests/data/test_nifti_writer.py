@@ -19,6 +19,7 @@ from scipy.spatial.transform import Rotation
 from endotrace.data.loading import load_labels
 from endotrace.data.nifti_writer import write_nifti
 from endotrace.data.sequence import Sequence
+from endotrace.errors import InputError
 
 FRAMES = speckle()
 OBLIQUE = Rotation.from_euler("xyz", [20, -35, 50], degrees=True).as_matrix()
@@ -47,6 +48,11 @@ SOURCES = {
     "print.tif": lambda path: tifffile.imwrite(path, FRAMES, resolution=(72, 72)),
     "plain.tif": lambda path: tifffile.imwrite(path, FRAMES),
     "echo.dcm": lambda path: save_dicom(path, FRAMES, PixelSpacing=list(SPACING)),
+    "region.dcm": lambda path: save_dicom(path, FRAMES),
+    "contradictory.dcm": lambda path: save_dicom(path, FRAMES, PixelSpacing=[0.5, 0.9]),
+    "capture.dcm": lambda path: save_dicom(
+        path, FRAMES, PixelSpacing=list(SPACING), SOPClassUID="1.2.840.10008.5.1.4.1.1.7.2"
+    ),
     "mr.dcm": lambda path: path.write_bytes(examples.get_path("mr").read_bytes()),
 }
 
@@ -65,9 +71,10 @@ def test_a_mask_lies_where_itk_puts_its_source(tmp_path, name, spacing_mm):
         np.testing.assert_allclose(found, expected, atol=1e-3)
     np.testing.assert_array_equal(SimpleITK.GetArrayFromImage(mask), labels)
     np.testing.assert_array_equal(load_labels(tmp_path / "mask.nii.gz", sequence), labels)
-    # The sheet's spacing is not the header's, so the header must then claim none.
+    # Where the true spacing is not the header's, the header must claim none.
+    true_to_scale = not spacing_mm and name not in ("region.dcm", "capture.dcm")
     assert load(tmp_path / "mask.nii.gz").spacing_mm == (
-        None if spacing_mm else sequence.spacing_mm
+        sequence.spacing_mm if true_to_scale else None
     )
 
 
@@ -79,9 +86,16 @@ def test_nibabel_finds_the_sources_affine_and_axes(tmp_path):
     np.testing.assert_array_equal(mask.dataobj, discs().T)
 
 
-def test_the_mask_of_an_ultrasound_dicom_has_its_regions_spacing(tmp_path):
-    write_nifti(tmp_path / "mask.nii", discs(), load(saved(tmp_path, "plain.dcm", FRAMES)))
-    assert nibabel.load(tmp_path / "mask.nii").header.get_zooms() == pytest.approx((0.4, 0.25, 1))
+def test_a_mask_with_the_regions_spacing_still_fits_its_dicom(tmp_path):
+    sequence = load(saved(tmp_path, "plain.dcm", FRAMES))
+    assert sequence.spacing_mm == SPACING
+    for mask in (
+        save_itk(tmp_path / "a.nii", discs()),
+        save_nibabel(tmp_path / "b.nii", discs().T),
+    ):
+        np.testing.assert_array_equal(load_labels(mask, sequence), discs())
+    with pytest.raises(InputError, match="its pixels are"):
+        load_labels(save_itk(tmp_path / "c.nii", discs(), (0.7, 0.7)), sequence)
 
 
 @pytest.mark.parametrize("spacing_mm", [None, (1.0, 1.0), (0.154, 0.308)])

@@ -54,7 +54,7 @@ def _reoriented(frames: np.ndarray, mask: Geometry, sequence: Sequence) -> np.nd
 
 def _check_pixel_size(mask: Geometry, sequence: Sequence) -> None:
     clip = sequence.geometry
-    if sequence.spacing_mm is None or _unit_pixels(clip) or _unit_pixels(mask):
+    if sequence.spacing_mm is None or _unit_pixels(mask):
         return
     x, y, _ = np.abs(clip.axes.T @ mask.axes) @ mask.spacing
     if not any(
@@ -62,7 +62,7 @@ def _check_pixel_size(mask: Geometry, sequence: Sequence) -> None:
     ):
         raise InputError(
             f"its pixels are {x:.4g} by {y:.4g} mm but the clip's are "
-            f"{clip.spacing[0]:.4g} by {clip.spacing[1]:.4g}; {_FIX}"
+            f"{sequence.spacing[1]:.4g} by {sequence.spacing[0]:.4g}; {_FIX}"
         )
 
 

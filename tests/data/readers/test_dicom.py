@@ -41,6 +41,7 @@ def test_a_region_larger_than_the_picture_gives_pixels_and_says_why():
         ({"SequenceOfUltrasoundRegions": [region(PhysicalDeltaX=0.0)]}, "not plausible"),
         ({"PixelSpacing": [0.5, 0.5]}, "different"),
         ({"PixelAspectRatio": [1, 1]}, "Aspect"),
+        ({"SequenceOfUltrasoundRegions": [], "PixelAspectRatio": [3, 4]}, "1.33 times as wide"),
     ],
 )
 def test_doubtful_calibration_gives_pixels(tmp_path, tags, cause):
@@ -88,3 +89,13 @@ def test_no_message_quotes_the_header(tmp_path, capfd):
     with pytest.raises(InputError) as refusal:
         load(path)
     assert PATIENT not in str(refusal.value) + capfd.readouterr().err
+
+
+def test_a_compression_with_no_decoder_is_named(tmp_path):
+    dataset = pydicom.dcmread(
+        save_dicom(tmp_path / "a.dcm", FRAMES, syntax=pydicom.uid.RLELossless)
+    )
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEG2000MC
+    dataset.save_as(tmp_path / "a.dcm")
+    with pytest.raises(InputError, match=r"stored as JPEG 2000 Part 2.*export it"):
+        load(tmp_path / "a.dcm")

@@ -1,3 +1,6 @@
+from fractions import Fraction
+
+import av
 import nibabel
 import numpy as np
 import pytest
@@ -223,3 +226,21 @@ def test_pickles_are_never_loaded(tmp_path):
     np.save(tmp_path / "a.npy", FRAMES.astype(object))
     with pytest.raises(InputError, match="pickled"):
         load(tmp_path / "a.npy")
+
+
+def test_arrays_within_a_matlab_struct(tmp_path):
+    cine = FRAMES.transpose(1, 2, 0)
+    scan = {"name": "a", "rate": 50, "echo": {"frames": cine, "negative": 255 - cine}}
+    scipy.io.savemat(tmp_path / "a.mat", {"scan": scan})
+    np.testing.assert_array_equal(load(tmp_path / "a.mat").frames, FRAMES)
+    chosen = load(tmp_path / "a.mat", image_variable="scan.echo.negative")
+    np.testing.assert_array_equal(chosen.frames, 255 - FRAMES)
+
+
+def test_a_videos_oblong_pixels_are_noted(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=50, width=64, height=48)
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(FRAMES[0], format="gray")))
+        container.mux(stream.encode())
+    assert "1.33 times as wide" in load(tmp_path / "a.mp4").notes[0]

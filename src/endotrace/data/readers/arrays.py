@@ -1,6 +1,7 @@
 """NumPy, MATLAB and HDF5 files: bare arrays, which say nothing of their axes or spacing."""
 
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -60,10 +61,25 @@ def _read_matlab(path: Path, request: Request) -> Raster:
 
     listed = whosmat(path, appendmat=False)
     shapes = {name: shape for name, shape, kind in listed if kind not in ("cell", "char", "struct")}
+    structs = [name for name, shape, kind in listed if kind == "struct" and shape == (1, 1)]
+    loaded = loadmat(path, appendmat=False, variable_names=structs) if structs else {}
+    fields = {key: array for name in structs for key, array in _fields(name, loaded[name])}
+    shapes |= {key: array.shape for key, array in fields.items()}
     name = _choose(shapes, request)
     order = resolve_order(shapes[name], request, matlab=True)
-    values = loadmat(path, appendmat=False, variable_names=[name])[name]
-    return ordered_raster(values, order, request)
+    arrays = fields if name in fields else loadmat(path, appendmat=False, variable_names=[name])
+    return ordered_raster(arrays[name], order, request)
+
+
+def _fields(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """The numeric arrays within a MATLAB struct, named as in HDF5: `scan/frames`."""
+    if not isinstance(value, np.ndarray):
+        return
+    if value.dtype.kind in "buif":
+        yield name, value
+    elif value.size == 1:
+        for field in value.dtype.names or ():
+            yield from _fields(f"{name}/{field}", value[field].item())
 
 
 def _read_hdf5(path: Path, request: Request) -> Raster:
@@ -89,11 +105,14 @@ def _choose(shapes: Shapes, request: Request) -> str:
     images = [name for name, shape in shapes.items() if sum(n >= _LEAST_SIDE for n in shape) > 1]
     listed = ", ".join(images[:10]) or "none"
     if request.variable:
-        if request.variable.lstrip("/") not in images:
-            raise InputError(f"has no image array {request.variable!r}; it has {listed}")
-        return request.variable.lstrip("/")
+        for name in (request.variable.lstrip("/"), request.variable.replace(".", "/")):
+            if name in images:
+                return name
+        raise InputError(f"has no image array {request.variable!r}; it has {listed}")
     if not images:
-        raise InputError("holds no plain numeric array that could be an image")
+        raise InputError(
+            "holds no numeric array that could be an image; cell and struct arrays are not read"
+        )
     usual = _MASK_NAMES if request.labels else _CLIP_NAMES
     named = [name for name in images if name.rpartition("/")[2].lower() in usual]
     for candidates in (images, named):

@@ -35,3 +35,13 @@ def unitless_calibration(row_step: float, column_step: float) -> Calibration:
 def frame_time(milliseconds: float) -> float | None:
     shortest, longest = _FRAME_TIME_RANGE_MS
     return float(f"{milliseconds:.6g}") if shortest <= milliseconds <= longest else None
+
+
+def with_aspect(note: str, width_over_height: float) -> str:
+    """Why there is no spacing, and a warning if the pixels are known not to be square."""
+    if abs(width_over_height - 1) < 0.02:
+        return note
+    return (
+        f"{note}; its pixels are {width_over_height:.3g} times as wide as tall, and are taken "
+        "to be square unless the sheet gives spacing_x_mm and spacing_y_mm"
+    )

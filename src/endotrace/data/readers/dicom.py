@@ -6,9 +6,15 @@ from pathlib import Path
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 
-from endotrace.data.readers.dicom_header import dicom_calibration, dicom_frame_time, dicom_geometry
+from endotrace.data.readers.calibration import with_aspect
+from endotrace.data.readers.dicom_header import (
+    dicom_aspect,
+    dicom_calibration,
+    dicom_frame_time,
+    dicom_geometry,
+)
 from endotrace.data.readers.raster import Raster, Request, check_size, stack_grey, to_grey
 from endotrace.errors import InputError
 
@@ -38,9 +44,9 @@ def read(path: Path, request: Request) -> Raster:
     return Raster(
         stack_grey(frames, count),
         spacing,
-        note,
+        note if spacing else with_aspect(note, dicom_aspect(header)),
         dicom_frame_time(header),
-        dicom_geometry(header, spacing),
+        dicom_geometry(header),
         lossy=header.file_meta.get("TransferSyntaxUID") in (uid.JPEGBaseline8Bit, uid.JPEG2000),
     )
 
@@ -56,6 +62,12 @@ def _decoded(path: Path, header: pydicom.Dataset) -> Iterator[np.ndarray]:
     syntax = header.file_meta.get("TransferSyntaxUID")
     if syntax in uid.MPEGTransferSyntaxes:
         raise InputError("holds MPEG video; export it as JPEG or uncompressed DICOM, or as MP4")
+    if syntax and not _decodable(syntax):
+        name = syntax.name if syntax in uid.AllTransferSyntaxes else "a private or unknown format"
+        raise InputError(
+            f"its pixels are stored as {name}, which cannot be decoded here; "
+            "export it as uncompressed, JPEG, JPEG 2000 or RLE DICOM"
+        )
     if syntax not in (None, uid.DeflatedExplicitVRLittleEndian):
         return iter_pixels(path, decoding_plugin=_PLUGINS.get(syntax, ""))
     # These two cannot be read from the disk one frame at a time.
@@ -65,6 +77,13 @@ def _decoded(path: Path, header: pydicom.Dataset) -> Iterator[np.ndarray]:
         uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
     )
     return iter_pixels(whole)
+
+
+def _decodable(syntax: uid.UID) -> bool:
+    try:
+        return get_decoder(syntax).is_available
+    except NotImplementedError:
+        return False
 
 
 def _palette_greys(header: pydicom.Dataset) -> np.ndarray:

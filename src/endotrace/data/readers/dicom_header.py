@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from endotrace.data.geometry import Geometry
 from endotrace.data.readers.calibration import Calibration, calibration, frame_time
@@ -11,6 +11,11 @@ from endotrace.data.readers.calibration import Calibration, calibration, frame_t
 _TWO_DIMENSIONAL = 1
 _CENTIMETRES = 3
 _AGREEMENT = 0.02
+_SCREEN_CAPTURES = (
+    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
+)
 
 
 def dicom_calibration(header: Dataset) -> Calibration:
@@ -55,8 +60,18 @@ def dicom_frame_time(header: Dataset) -> float | None:
     return frame_time(float(np.median(times))) if any(times) else None
 
 
-def dicom_geometry(header: Dataset, spacing_mm: tuple[float, float] | None) -> Geometry:
-    rows, columns = spacing_mm or (1.0, 1.0)
+def dicom_aspect(header: Dataset) -> float:
+    """A pixel's width over its height."""
+    aspect = _numbers(header, "PixelAspectRatio")
+    return aspect[1] / aspect[0] if len(aspect) == 2 and all(aspect) else 1.0
+
+
+def dicom_geometry(header: Dataset) -> Geometry:
+    """As ITK places the file: it ignores ultrasound regions, and shows such a clip at 1 mm."""
+    stated = _numbers(header, "PixelSpacing", "PixelMeasuresSequence")
+    if header.get("SOPClassUID") in _SCREEN_CAPTURES and "PixelSpacing" in header:
+        stated = []
+    rows, columns = stated if len(stated) == 2 and min(stated) > 0 else (1.0, 1.0)
     position = _numbers(header, "ImagePositionPatient", "PlanePositionSequence")
     cosines = _numbers(header, "ImageOrientationPatient", "PlaneOrientationSequence")
     affine = np.eye(4)

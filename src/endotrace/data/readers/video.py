@@ -5,7 +5,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from endotrace.data.readers.calibration import frame_time
+from endotrace.data.readers.calibration import frame_time, with_aspect
 from endotrace.data.readers.raster import Raster, Request, check_size, stack_grey, to_grey
 from endotrace.errors import InputError
 
@@ -40,9 +40,10 @@ def read(path: Path, request: Request) -> Raster:
                 frames.append(_grey(frame))
         if not frames or (stated_s - reached_s) * rate > 1.5:
             raise InputError(f"is cut short: it ends after {len(frames)} frames")
+        aspect = float(stream.sample_aspect_ratio or 1)
         return Raster(
             stack_grey(frames, len(frames)),
-            spacing_note="a video holds no pixel size",
+            spacing_note=with_aspect("a video holds no pixel size", aspect),
             frame_time_ms=frame_time(1000 / rate) if rate else None,
             lossy=stream.codec_context.codec.lossy,
         )
