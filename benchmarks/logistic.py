@@ -24,8 +24,7 @@ from endotrace.methods.stage import fit_stages
 from endotrace.settings.method import settings_of
 
 _PAPER = settings_of("paper")
-_MOVING = {"move_steps": 25, "candidates": 8}
-"""Vectors that will move need not be chosen with care."""
+_MOVING = {"move_steps": 25}
 
 
 def kernel(folder: Path) -> Iterator[Result]:
