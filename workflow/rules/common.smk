@@ -5,12 +5,6 @@ plan, products = plan_run(config, CAPTIONS)
 WORK = plan.work
 RESULTS = plan.config.results
 
-# Under any limit on the rate of jobs, Snakemake 9.27 adds one more perpetual timer for each finished
-# job, and soon takes a core for itself. Our jobs never reach its default limit, so drop that one.
-limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 
 wildcard_constraints:
     name="[^/]+",
@@ -18,6 +12,11 @@ wildcard_constraints:
 
 onstart:
     products.remove_unplanned()
+    # Under any limit on the rate of jobs, Snakemake 9.27 starts one more perpetual timer with each
+    # finished job, and soon takes a core for itself. Our jobs never reach its default limit.
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def job_of(jobs):
