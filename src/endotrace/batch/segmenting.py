@@ -149,11 +149,18 @@ class Batch:
             except Exception:
                 outputs.clear()
                 raise
-            checksums = {path.name: edited.get(path) or checksum(path) for path in wanted}
-            made = (checksums, checksum(mask), result.structures, flags, measurement)
-            store.save(
-                Receipt(self.recipe, self._sources(row), *digests, *made), outputs.receipt_file
+            receipt = Receipt(
+                recipe=self.recipe,
+                sources=self._sources(row),
+                pixels=digests[0],
+                description=digests[1],
+                checksums={path.name: edited.get(path) or checksum(path) for path in wanted},
+                measured_mask=checksum(mask),
+                structures=result.structures,
+                flags=flags,
+                measurement=measurement,
             )
+            store.save(receipt, outputs.receipt_file)
         return Done(measurement, False, tuple(edited), learned[len(result.structures) :])
 
     def _load(self, row: Row, model: Model) -> clips.Sequence:

@@ -1,6 +1,7 @@
 """Tables as CSV and Markdown, in which users' text stays text."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -34,7 +35,11 @@ def write_markdown(table: pd.DataFrame, path: Path | str) -> None:
             return f"{cell:.4g}"
         return _MARKUP.sub(r"\\\1", " ".join(str(cell).split()))
 
-    rows = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    rows: list[Iterable[object]] = [
+        table.columns,
+        ["---"] * table.shape[1],
+        *table.itertuples(index=False),
+    ]
     with atomic_path(path) as partial:
         lines = "".join(f"| {' | '.join(map(text, row))} |\n" for row in rows)
         partial.write_text(lines, encoding="utf-8")
