@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from endotrace.data.grey import grey_frames
 from endotrace.data.sector import find_sector
 from endotrace.data.sequence import Sequence
 from endotrace.evaluation.summary import cavity_rows
 from endotrace.experiment.outcome import Outcome
 from endotrace.outputs.contours import closed_outlines
+from endotrace.outputs.picture import grey_images
 from endotrace.report.pictures import Viewport
 
 TRACING = 0
@@ -109,14 +109,14 @@ def _case(
     sector = find_sector(sequence.frames)
     everything = [outline for frames in outlines.values() for frame in frames for outline in frame]
     viewport = Viewport.around(everything, sector, sequence.spacing)
-    greys = grey_frames(sequence.frames[shown], sector)
+    greys = (grey for frame, grey in enumerate(grey_images(sequence)) if frame in shown)
     scores = _scores(rows)
     phases = {sequence.es_frame: "ES", sequence.ed_frame: "ED"}
     frames = [
         Frame(
             number=frame + 1,
             phase=phases.get(frame, ""),
-            picture=viewport.picture(grey, side_px),
+            picture=viewport.picture(np.asarray(grey), side_px),
             paths={layer: viewport.path(found[place]) for layer, found in outlines.items()},
             scores=scores[frame + 1],
         )

@@ -120,4 +120,4 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if pd.isna(value) is True:
         return ""
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -25,7 +25,8 @@ class Report:
     @property
     def inputs(self) -> list[Path]:
         files = [path for listed in self.outcomes.values() for o in listed for path in o.files]
-        files += [path for job in (self.tabulate, *self.analyses.values()) for path in job.inputs]
+        files += self.tabulate.inputs
+        files += [path for job in self.analyses.values() for path in job.inputs]
         return list(dict.fromkeys([*files, *(picture for _, picture, _ in self.figures)]))
 
     def run(self, *outputs: Path) -> None:

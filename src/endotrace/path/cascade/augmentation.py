@@ -103,7 +103,7 @@ class _Canvas:
         return form * poses[0] * np.exp(turn)
 
     def _field(self, sigma: float) -> np.ndarray:
-        field = blurred(self.random.normal(size=self.knots.shape), sigma)
+        field = blurred(self.random.standard_normal((_KNOTS, _KNOTS)), sigma)
         return (field - field.mean()) / field.std()
 
     def _filled(self, field: np.ndarray) -> np.ndarray:
