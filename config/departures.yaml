@@ -14,4 +14,5 @@ variants:
   printed-sigma: {base: paper, features.smoothing_px: 7}
   printed-gamma: {base: paper, ivm.gamma: 0.001}
   align-to-first: {base: paper, alignment.rounds_to_mean: 0}
+  # as-printed stops at the paper's 20 iterations; this runs as long as `paper` may.
   as-printed-100: {base: as-printed, level_set.max_iterations: 100}
