@@ -1,10 +1,11 @@
-"""Run benchmarks and print each result beside its target. Exits with 1 if one is missed."""
+"""Run benchmarks and print each result beside its target. Exits with 1 if one misses or fails."""
 
 import argparse
 import os
 import platform
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -46,10 +47,14 @@ def main() -> None:
     for name in names:
         benchmark = resolve_name(f"benchmarks.{known[name]}")
         print(f"\n{name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            for result in benchmark(Path(folder)):
-                print(result, flush=True)
-                missed |= result.missed
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                for result in benchmark(Path(folder)):
+                    print(result, flush=True)
+                    missed |= result.missed
+        except Exception:  # The others still run.
+            traceback.print_exc()
+            missed = True
     sys.exit(missed)
 
 
