@@ -18,7 +18,7 @@ from endotrace.data.row import Row
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.data.sheet import read_sheet
 from endotrace.evaluation.distances import dice
-from endotrace.evaluation.measurements import measure_clip
+from endotrace.evaluation.measuring import measure_clip
 from endotrace.methods.model import Model
 from endotrace.settings.simulation import SimulationSettings
 from endotrace.simulation.cohort import write_cohort

@@ -18,7 +18,8 @@ from endotrace.data.loading import load_sequence, load_tracing
 from endotrace.data.row import Row
 from endotrace.data.sheet import read_sheet
 from endotrace.evaluation.distances import dice
-from endotrace.evaluation.measurements import clip_table, measure_clip, measure_tracing
+from endotrace.evaluation.measurements import clip_table
+from endotrace.evaluation.measuring import measure_clip, measure_tracing
 from endotrace.methods.model import Model
 
 METHODS = ("path", "paper")

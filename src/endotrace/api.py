@@ -20,7 +20,8 @@ from endotrace.data.subjects import sampled_subjects
 from endotrace.data.training_checks import training_problems
 from endotrace.data.views import normal_view
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import measure_clip, measurement_table
+from endotrace.evaluation.measurements import measurement_table
+from endotrace.evaluation.measuring import measure_clip
 from endotrace.methods.model import Model, fit_model
 from endotrace.methods.training import Example
 from endotrace.settings.method import DEFAULT_METHOD, settings_of

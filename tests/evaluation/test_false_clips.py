@@ -13,7 +13,8 @@ from endotrace.api import read_clip, train
 from endotrace.data.loading import load_sequence
 from endotrace.data.sector import find_sector
 from endotrace.data.sheet import read_sheet
-from endotrace.evaluation.measurements import clip_table, measure_clip
+from endotrace.evaluation.measurements import clip_table
+from endotrace.evaluation.measuring import measure_clip
 
 METHODS = ["path", "paper", "mean-shape", "chan-vese", "atlas", "excerpt-single"]
 

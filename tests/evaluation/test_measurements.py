@@ -6,13 +6,8 @@ from cavities import half_ellipse, half_ellipsoid_ml, segmented
 
 from endotrace.data import store
 from endotrace.data.sequence import Tracing
-from endotrace.evaluation.measurements import (
-    ClipMeasurement,
-    clip_table,
-    measure_clip,
-    measure_tracing,
-    measurement_table,
-)
+from endotrace.evaluation.measurements import clip_table, measurement_table
+from endotrace.evaluation.measuring import ClipMeasurement, measure_clip, measure_tracing
 
 ED, ES = half_ellipse(80, 25), half_ellipse(70, 18)
 EMPTY = np.zeros_like(ED)

@@ -13,12 +13,8 @@ from endotrace.data.loading import load_labels, load_sequence, load_tracing
 from endotrace.data.row import Row
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import (
-    ClipMeasurement,
-    clip_table,
-    measure_tracing,
-    with_sheet_columns,
-)
+from endotrace.evaluation.measurements import clip_table, with_sheet_columns
+from endotrace.evaluation.measuring import ClipMeasurement, measure_tracing
 from endotrace.evaluation.metrics import METRIC_COLUMNS, metric_rows
 from endotrace.outputs.clip import TABLE
 from endotrace.outputs.table import spreadsheet_text

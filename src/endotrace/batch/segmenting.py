@@ -18,7 +18,8 @@ from endotrace.data.loading import load_sequence
 from endotrace.data.names import folded
 from endotrace.data.row import Row
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import ClipMeasurement, measure_clip, measurement_table
+from endotrace.evaluation.measurements import measurement_table
+from endotrace.evaluation.measuring import ClipMeasurement, measure_clip
 from endotrace.methods.model import Model
 from endotrace.methods.model_file import load_model
 from endotrace.outputs.clip import TABLE, clip_files, write_clip_outputs

@@ -7,20 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from endotrace.evaluation.beats import Beat
-from endotrace.evaluation.measuring import ClipMeasurement, measure_clip, measure_tracing
+from endotrace.evaluation.measuring import ClipMeasurement
 from endotrace.evaluation.volumes import simpson_ml
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = [
-    "ClipMeasurement",
-    "clip_table",
-    "measure_clip",
-    "measure_tracing",
-    "measurement_table",
-    "with_sheet_columns",
-]
 
 Cells = dict[str, Any]
 
