@@ -188,6 +188,14 @@ def test_a_corrected_mask_is_kept_and_measured(lab):
     assert contours.read_bytes() == first_contours
 
 
+def test_evaluate_says_when_it_scores_a_corrected_mask(lab):
+    evaluate = ("evaluate", "samples.csv", "--masks", "out", "--out", "scores.csv")
+    run(*QUICK)
+    assert "edited" not in run(*evaluate).out
+    correct("out/s3.nii.gz")
+    assert "1 clip scored on a mask that you have edited" in run(*evaluate).out
+
+
 def test_edited_contours_are_kept(lab):
     run(*QUICK)
     (lab / "out/s3_contours.csv").write_text("by hand")

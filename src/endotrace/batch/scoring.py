@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from endotrace.batch.failures import explain
+from endotrace.batch.folder import ClipOutputs
 from endotrace.batch.receipts import read_receipt, receipt_path
 from endotrace.data.loading import load_labels, load_sequence, load_tracing
 from endotrace.data.row import Row
@@ -105,6 +106,12 @@ def trained_on_ids(folder: Path, rows: list[Row]) -> set[str]:
         return receipt.measurement.trained_on if receipt else spreadsheet_text(row.id) in listed
 
     return {row.id for row in rows if marked(row)}
+
+
+def is_corrected(folder: Path, row: Row) -> bool:
+    """Whether the user has edited the mask since `segment` wrote it."""
+    outputs = ClipOutputs(folder, row.id)
+    return outputs.files.mask in outputs.edited(outputs.receipt())
 
 
 def is_score_table(path: Path) -> bool:
