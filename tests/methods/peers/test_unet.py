@@ -11,6 +11,7 @@ from ring_hearts import ring_heart, training_hearts
 from endotrace.data import store
 from endotrace.errors import InputError
 from endotrace.evaluation.distances import dice
+from endotrace.methods.model import fit_model
 from endotrace.methods.peers.recipe import HOSTS, UNET
 from endotrace.settings.method import settings_of
 
@@ -26,8 +27,8 @@ def tiny(steps, seed=0):
 
 def test_without_pytorch_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match="'unet' extra"):
-        UNET.fit(training_hearts(), tiny(10), {})
+    with pytest.raises(InputError, match=r"PyTorch.*\[unet\]"):
+        fit_model({}, "u-net", tiny(10))
 
 
 @trains

@@ -1,13 +1,11 @@
 """The U-Net's stages, which can be planned, saved and loaded without PyTorch."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import numpy as np
 
 from endotrace.data.sequence import Clicks
 from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
-from endotrace.errors import InputError
 from endotrace.methods.peers.regions import against_the_rest, region_nearest
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
@@ -22,14 +20,8 @@ class TrainedUNet:
     """Whether some training sequence had a direction click; otherwise that input is untrained."""
 
 
-def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise InputError("the method 'u-net' needs PyTorch: install endotrace's 'unet' extra")
-
-
 def fit_unet(training: list[WorkingCase], settings: Settings, parts: Parts) -> TrainedUNet:
     """One net for both starts: it is shown the clicks in half of its examples."""
-    require_torch()
     from endotrace.methods.peers.unet.training import trained_weights
 
     clicks = [case.sequence.clicks for case in training]
@@ -42,7 +34,6 @@ def fit_unet(training: list[WorkingCase], settings: Settings, parts: Parts) -> T
 
 
 def segment(sequence: WorkingSequence, settings: Settings, parts: Parts) -> Estimate:
-    require_torch()
     from endotrace.methods.peers.unet.network import UNet, logits_of
 
     trained: TrainedUNet = parts["unet"]
