@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 from scipy import ndimage
 
 from endotrace.data.labels import labels_from_scores
@@ -18,8 +16,8 @@ from endotrace.evaluation.selection import scored_outcomes
 from endotrace.experiment.outcome import Outcome
 from endotrace.methods.excerpt.complexity import steps_of, target_name, with_corrective_stages
 from endotrace.methods.excerpt.stages import STAGE_LABELS
-from endotrace.plots.panels import ALGORITHM, HALO, TRACING, name_source, show_frame
-from endotrace.plots.style import GREY, notice_figure, styled
+from endotrace.plots.panels import ALGORITHM, HALO, TRACING, contour_key, name_source, show_frame
+from endotrace.plots.style import notice_figure, styled
 
 _PANEL_INCHES = 1.75
 _DISPLAY_SMOOTHING_PX = 0.7
@@ -49,13 +47,7 @@ def draw(outcomes: dict[str, list[Outcome]], metrics: pd.DataFrame) -> Figure:
     for start, exhibit in zip(starts, exhibits, strict=True):
         places = range(start, start + _stage_count(exhibit.outcome))
         _draw_stages([figure.add_subplot(cells[place]) for place in places], exhibit, frame)
-    edged = [withStroke(linewidth=2.4, foreground=GREY)]
-    figure.legend(
-        [Line2D([], [], color=colour, path_effects=edged) for colour in (ALGORITHM, TRACING)],
-        ["MAP segmentation", "Tracing"],
-        loc="outside upper center",
-        ncols=2,
-    )
+    contour_key(figure, "MAP segmentation")
     name_source(figure, exhibits[0], frame=frame)
     return figure
 

@@ -124,11 +124,15 @@ def frame_grid(
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes, frame in zip(grid[0], exhibit.frames, strict=True):
         axes.set_title(frame_title(exhibit, frame))
-    edged = [withStroke(linewidth=2.4, foreground=GREY)]
-    keys = [Line2D([], [], color=colour, path_effects=edged) for colour in (ALGORITHM, TRACING)]
-    figure.legend(keys, ["Algorithm", "Tracing"], loc="outside upper center", ncols=2)
+    contour_key(figure, "Algorithm")
     name_source(figure, exhibit)
     return figure, grid
+
+
+def contour_key(figure: Figure, result: str) -> None:
+    edged = [withStroke(linewidth=2.4, foreground=GREY)]
+    keys = [Line2D([], [], color=colour, path_effects=edged) for colour in (ALGORITHM, TRACING)]
+    figure.legend(keys, [result, "Tracing"], loc="outside upper center", ncols=2)
 
 
 def _fit_to_heart(axes: Axes, exhibit: Exhibit) -> None:

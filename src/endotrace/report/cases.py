@@ -105,7 +105,6 @@ def _case(
         flags[layer] = segmentation.flags
         notes += segmentation.notes
 
-    # Whatever lies outside the sector is blanked: burned-in text may name the patient.
     sector = find_sector(sequence.frames)
     everything = [outline for frames in outlines.values() for frame in frames for outline in frame]
     viewport = Viewport.around(everything, sector, sequence.spacing)
