@@ -247,6 +247,14 @@ def test_an_id_is_not_taken_from_another_clip(lab):
     assert run("segment", "moved/IM0001.nii.gz", *QUICK[2:]).status == 0
 
 
+def test_an_id_is_not_taken_from_a_clip_that_is_set_aside(lab):
+    run("segment", "images/s3.nii.gz", *QUICK[2:])
+    (lab / "s3.nii.gz").write_text("damaged")
+    run("segment", "s3.nii.gz", *QUICK[2:])
+    shutil.copy("images/s4.nii.gz", "s3.nii.gz")
+    assert "another clip" in run("segment", "s3.nii.gz", *QUICK[2:]).errors[0]
+
+
 def test_a_second_sheet_keeps_the_firsts_rows_or_says_why_not(lab):
     rows = read_rows("samples.csv")
     write_rows("second.csv", rows[5:])

@@ -31,6 +31,10 @@ class ClipOutputs:
     def receipt(self) -> Receipt | None:
         return read_receipt(self.receipt_file)
 
+    def has_mask(self) -> bool:
+        """In place, or set aside."""
+        return self.files.mask.exists() or (self.folder / ASIDE / self.files.mask.name).exists()
+
     def checked_receipt(self) -> Receipt | None:
         """Raise InputError if nothing vouches for a file that is there."""
         receipt = self.receipt()

@@ -70,7 +70,7 @@ class Batch:
         for row in rows:
             outputs = ClipOutputs(self.folder, row.id)
             receipt = outputs.checked_receipt()
-            if receipt and outputs.files.mask.exists() and self._is_another_clip(row, receipt):
+            if receipt and outputs.has_mask() and self._is_another_clip(row, receipt):
                 raise InputError(
                     f"{outputs.files.mask}: belongs to another clip than {row.image}; "
                     "choose another --out, or give the clips their own ids in a sheet"
