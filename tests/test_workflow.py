@@ -134,3 +134,28 @@ def test_a_mismatched_mask_stops_the_run_before_any_training(tmp_path):
         line.startswith("Error: ") and "s5.nii.gz" in line for line in result.stdout.split("\n")
     )
     assert not (tmp_path / "results/work/stages").exists()
+
+
+def test_a_sweep_and_a_corrective_variant_reach_the_report(finished, tmp_path):
+    shutil.copytree(finished / "results/work", tmp_path / "results/work")
+    corrective = {
+        "stages": 1,
+        "stacked": False,
+        "frames": 16,
+        "samples": 500,
+        "boosting.stumps": 20,
+    }
+    overlay = {
+        "methods": [],
+        "variants": {"corrected": {"base": "path", "corrective": corrective}},
+        "sweeps": {"calm": {"methods": "path", "setting": "fusion.steadiness", "values": ["5e-1"]}},
+        "movies": False,
+    }
+    result = snakemake(tmp_path, SMALL | overlay, "--cores=2")
+    assert result.returncode == 0, result.stdout
+    results = tmp_path / "results"
+    assert [row["value"] for row in read_rows(results / "sweeps/calm.csv")] == ["0.5"]
+    assert float(read_rows(results / "tables/complexity.csv")[0]["complexity_nats"]) > 0
+    page = (results / "report.html").read_text("utf-8")
+    assert "Sweep: calm" in page
+    assert "Complexity" in page

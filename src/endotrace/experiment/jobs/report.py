@@ -41,7 +41,7 @@ class Report:
         write_report(
             outputs[0],
             outcomes=self.outcomes,
-            metrics=tables["metrics"],
+            metrics=tables["metrics"][tables["metrics"]["method"].isin(self.outcomes)],
             tables=titled | {name.capitalize(): table for name, table in further.items()},
             claims=claims,
             figures=[ReportFigure(*figure) for figure in self.figures],

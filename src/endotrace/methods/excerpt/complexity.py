@@ -26,7 +26,7 @@ def target_name(step: Step) -> str:
     return "true labels" if step.capacity is None else f"{step.capacity} stumps"
 
 
-def complexity_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
+def complexity_table(outcomes: dict[str, list[Outcome]], _metrics: object = None) -> pd.DataFrame:
     """One row for each stage of each trained model; no rows if no method has corrective stages."""
     rows = []
     for method, results in with_corrective_stages(outcomes).items():
