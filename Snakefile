@@ -28,3 +28,5 @@ rule all:
         sweeps=expand(rules.sweep.output, name=products.sweeps),
         segmentations=expand(rules.export.output, name=products.exports),
         report=rules.write_report.output,
+        # Snakemake would not remake a missing stamp for the sake of a file that exists.
+        stamps=products.stamps,

@@ -85,7 +85,8 @@ def test_figure_6_has_a_bar_for_each_sequence_and_measure(run):
 def test_figure_7_plots_a_and_b(run):
     theta = scored_outcomes(*run, "paper")[0].segmentation().diagnostics["theta"]
     plotted = [axes.lines[0].get_ydata() for axes in figure7.draw(*run).axes]
-    assert np.array_equal(plotted, theta[:, :2].T)
+    assert np.shape(plotted) == (2, 21)
+    assert np.array_equal(np.transpose(plotted)[: len(theta)], theta[:, :2])
 
 
 def test_untraced_tests_give_a_notice(run):

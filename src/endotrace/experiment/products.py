@@ -52,7 +52,7 @@ class Product:
 class Products:
     def __init__(self, plan: Plan, captions: Path) -> None:
         self._plan, self._captions, config = plan, captions, plan.config
-        self._stamps: list[Path] = []
+        self.stamps: list[Path] = []
         self._results = config.results
         compared = [*dict.fromkeys([*config.methods, *config.variants])] or list(plan.methods)
         self._featured = DEFAULT_METHOD if DEFAULT_METHOD in compared else compared[0]
@@ -76,7 +76,7 @@ class Products:
 
     def remove_unplanned(self) -> None:
         """Remove what an earlier run made here and this one does not, lest it pass for current."""
-        planned = {stamp.parent for stamp in self._stamps}
+        planned = {stamp.parent for stamp in self.stamps}
         for stamps in set(self._results.glob(".stamps/*-*")) - planned:
             kind, _, name = stamps.name.partition("-")
             folder, endings = _OPTIONAL_OUTPUTS[kind]
@@ -88,8 +88,8 @@ class Products:
         if isinstance(job, Analyse):
             modules.add(job.function.partition(":")[0])
         key = key_of(modules, self._plan.config.seed, [path.name for path in job.inputs], values)
-        self._stamps.append(self._results / ".stamps" / name / key)
-        return Product(job, self._stamps[-1])
+        self.stamps.append(self._results / ".stamps" / name / key)
+        return Product(job, self.stamps[-1])
 
     def _scores(self, methods: Iterable[str]) -> list[Path]:
         return [self._plan.score_files[method] for method in methods]
@@ -169,7 +169,7 @@ class Products:
         captions = [caption.read_text(encoding="utf-8") for _, _, caption in figures]
         sheet = plan.config.samples and fingerprint([plan.config.samples])
         return self._product(
-            "report", job, settings, captions, sheet, [s.name for s in self._stamps]
+            "report", job, settings, captions, sheet, [s.name for s in self.stamps]
         )
 
     def _refuse_inputs_among_outputs(self) -> None:
