@@ -77,8 +77,9 @@ def test_a_source_edit_reruns_what_imports_it(finished, tmp_path):
 
 def test_going_back_to_old_settings_is_noticed_without_snakemakes_records(finished, tmp_path):
     shutil.copytree(finished / "results", tmp_path / "results")
-    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "--cores=1", "tabulate")
+    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "--cores=1")
     assert result.returncode == 0, result.stdout
+    assert read_rows(tmp_path / "results/tables/paired.csv")[0]["reference"] == "path"
     shutil.rmtree(tmp_path / ".snakemake")
     jobs = pending(tmp_path, SMALL)
     assert (jobs["tabulate"], jobs["segment"]) == (1, 0)
