@@ -12,7 +12,7 @@ from endotrace.data.grid import Axis, axes_of, working_sequence
 from endotrace.data.sector import find_sector
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
 from endotrace.data.working import WorkingSequence
-from endotrace.evaluation.selection import Outcomes, cavity_rows, shown_frames, wall_locations
+from endotrace.evaluation.selection import Outcomes, method_rows, shown_frames, wall_locations
 from endotrace.evaluation.thresholds import GREY_LEVELS
 from endotrace.evaluation.wall import Wall, leaks, traced_wall
 from endotrace.experiment.outcome import Outcome
@@ -37,7 +37,7 @@ class Exhibit:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The cavity's metrics, by frame from 0."""
-        rows = cavity_rows(self.metrics, self.outcome.method, self.outcome.repeat)
+        rows = method_rows(self.metrics, self.outcome.method, self.outcome.repeat)
         rows = rows[rows["id"] == self.outcome.id]
         return rows.set_index(rows["frame"].to_numpy() - 1)
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from endotrace.data.phase import stated_phases, traced_phases
-from endotrace.data.sequence import CAVITY, Sequence, Tracing
+from endotrace.data.sequence import Sequence, Tracing
+from endotrace.evaluation.summary import cavity_rows
 from endotrace.experiment.outcome import Outcome
 
 Outcomes = Mapping[str, list[Outcome]]
@@ -16,9 +17,9 @@ _SHOWN_PHASES = (0, 1, 1 / 3, 2 / 3)
 """The ends choose their frames first."""
 
 
-def cavity_rows(metrics: pd.DataFrame, method: str, repeat: int = 1) -> pd.DataFrame:
-    wanted = (metrics["method"] == method) & (metrics["repeat"] == repeat)
-    return metrics[wanted & (metrics["structure"] == CAVITY)]
+def method_rows(metrics: pd.DataFrame, method: str, repeat: int = 1) -> pd.DataFrame:
+    """The cavity's rows of one method in one repeat."""
+    return cavity_rows(metrics[(metrics["method"] == method) & (metrics["repeat"] == repeat)])
 
 
 def typical_first(rows: pd.DataFrame) -> list[str]:
@@ -38,7 +39,7 @@ def scored_outcomes(
     by_id = {o.id: o for o in outcomes.get(method, []) if o.repeat == repeat and o.tracing_file}
     if not by_id:
         return []
-    return [by_id[name] for name in typical_first(cavity_rows(metrics, method, repeat))]
+    return [by_id[name] for name in typical_first(method_rows(metrics, method, repeat))]
 
 
 def shown_frames(sequence: Sequence, tracing: Tracing) -> dict[int, float]:

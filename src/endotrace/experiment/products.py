@@ -80,8 +80,12 @@ class Products:
         for stamps in set(self._results.glob(".stamps/*-*")) - planned:
             kind, _, name = stamps.name.partition("-")
             folder, endings = _OPTIONAL_OUTPUTS[kind]
-            for path in (*(self._results / folder / f"{name}{end}" for end in endings), stamps):
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            for path in (self._results / folder / f"{name}{end}" for end in endings):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
+            shutil.rmtree(stamps)
 
     def _product(self, name: str, job: Job, *values: object) -> Product:
         modules = {type(job).__module__}

@@ -45,13 +45,12 @@ def scores_of(outcomes: list[Outcome]) -> Scores:
         ours = measure_clip(sequence, result, columns=outcome.columns, trained_on=known)
         expert = measure_tracing(sequence, tracing) if tracing else None
         clips.append(Measured(outcome.repeat, outcome.fold, ours, expert))
+        if tracing is None:
+            continue
+        which = (outcome.method, outcome.fold, outcome.repeat)
         how = (result.start, result.converged, ";".join(ours.flags))
-        run = dict(
-            zip(RUN_COLUMNS, (outcome.method, outcome.fold, outcome.repeat, *how), strict=True)
-        )
-        for row in (
-            metric_rows(sequence, tracing, result.labels, result.structures) if tracing else []
-        ):
+        run = dict(zip(RUN_COLUMNS, (*which, *how), strict=True))
+        for row in metric_rows(sequence, tracing, result.labels, result.structures):
             rows.append(row | run)
             carried.append(outcome.columns)
     table = pd.DataFrame(rows)
