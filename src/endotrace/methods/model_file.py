@@ -1,5 +1,6 @@
 """A model as one HDF5 file, with its format version, settings and package version."""
 
+import io
 import json
 from importlib.metadata import version
 from pathlib import Path
@@ -9,16 +10,26 @@ import h5py
 from endotrace.data import store
 from endotrace.errors import InputError
 from endotrace.methods.catalogue import check_installed, training_stages
+from endotrace.methods.migrations import MIGRATIONS
 from endotrace.methods.model import Model
 from endotrace.methods.segmenting import ViewModel
 from endotrace.methods.training import Basis
 from endotrace.settings.method import Settings
 
 FORMAT = "endotrace model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1 + len(MIGRATIONS)
 
 
 def save_model(model: Model, path: Path | str) -> None:
+    """Write a model to one HDF5 file, whole or not at all.
+
+    Args:
+        model: From `train` or `load_model`.
+        path: The file to write. One that exists is replaced.
+
+    Example:
+        >>> endotrace.save_model(endotrace.train("samples.csv"), "lab.h5")
+    """
     with store.new_file(path) as file:
         file.attrs["format"] = FORMAT
         file.attrs["format_version"] = FORMAT_VERSION
@@ -33,13 +44,31 @@ def save_model(model: Model, path: Path | str) -> None:
 
 
 def load_model(path: Path | str) -> Model:
+    """Read a model that this release or any earlier one wrote. No code in the file is run.
+
+    Args:
+        path: From `save_model` or `endotrace train`. An older format is converted in memory,
+            and the file is left as it is.
+
+    Returns:
+        The model, for `segment`.
+
+    Raises:
+        InputError: The file is missing, damaged, not a model, or from a newer release.
+
+    Example:
+        >>> result = endotrace.segment(endotrace.load_model("lab.h5"), "clip.dcm")
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     if not h5py.is_hdf5(path):
         raise InputError(f"{path}: not an endotrace model (it is not an HDF5 file)")
     try:
         with h5py.File(path, "r") as file:
-            _check_format(file, path)
+            found = _format_version(file, path)
+        with h5py.File(io.BytesIO(Path(path).read_bytes()), "r+") as file:
+            for migrate in MIGRATIONS[found - 1 :]:
+                migrate(file)
             return _read(file, path)
     except InputError:
         raise
@@ -47,7 +76,7 @@ def load_model(path: Path | str) -> Model:
         raise InputError(f"{path}: the model file is truncated or damaged ({error})") from None
 
 
-def _check_format(file: h5py.File, path: Path | str) -> None:
+def _format_version(file: h5py.File, path: Path | str) -> int:
     if str(file.attrs.get("format")) != FORMAT:
         raise InputError(f"{path}: not an endotrace model (it is some other HDF5 file)")
     if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
@@ -55,6 +84,7 @@ def _check_format(file: h5py.File, path: Path | str) -> None:
             f"{path}: a newer endotrace ({file.attrs['package_version']}) wrote this model in "
             f"format {found}, and this one reads up to {FORMAT_VERSION}; upgrade endotrace"
         )
+    return found
 
 
 def _read(file: h5py.File, path: Path | str) -> Model:
