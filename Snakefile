@@ -1,6 +1,6 @@
 from snakemake.utils import min_version
 
-min_version("9.20")
+min_version("9.27")
 
 
 configfile: str(Path(workflow.basedir) / "config/config.yaml")
@@ -15,18 +15,19 @@ include: "workflow/rules/training.smk"
 include: "workflow/rules/segmentation.smk"
 include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/comparisons.smk"
 include: "workflow/rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        tables=rules.tabulate.output,
-        analyses=expand(rules.analyse.output, name=products.analyses),
-        figures=expand(rules.draw.output, name=products.figures),
-        comparison=rules.compare.output,
-        sweeps=expand(rules.sweep.output, name=products.sweeps),
-        segmentations=expand(rules.export.output, name=products.exports),
-        report=rules.write_report.output,
-        # Snakemake would not remake a missing stamp for the sake of a file that exists.
-        stamps=products.stamps,
+        splits=rules.split.output.table,
+        tables=rules.tables.output,
+        segmentations=expand(rules.export.output, method=results.exported),
+        report=rules.report.output,
+        # The report needs one form of each of these.
+        analyses=expand(RESULTS / "tables/{name}.{end}", name=results.analyses, end=["csv", "md"]),
+        figures=expand(RESULTS / "figures/{name}.{end}", name=results.figures, end=["png", "pdf"]),
+        comparison=rules.comparison.output,
+        sweeps=expand(rules.sweep.output, name=plan.config.sweeps),

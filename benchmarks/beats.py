@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 import endotrace
-from endotrace.data.loading import load_sequence, load_tracing
-from endotrace.data.row import Row
+from endotrace.clinical.measuring import measure_clip
+from endotrace.data.labels import dice
 from endotrace.data.sequence import Sequence, Tracing
-from endotrace.data.sheet import read_sheet
-from endotrace.evaluation.distances import dice
-from endotrace.evaluation.measuring import measure_clip
+from endotrace.io.loading import load_sequence, load_tracing
+from endotrace.io.row import Row
+from endotrace.io.sheet import read_sheet
 from endotrace.methods.model import Model
 from endotrace.settings.simulation import SimulationSettings
 from endotrace.simulation.cohort import write_cohort

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from endotrace.data.loading import load_sequence, load_tracing
-from endotrace.data.sheet import read_sheet
 from endotrace.data.working import WorkingCase
+from endotrace.io.loading import load_sequence, load_tracing
+from endotrace.io.sheet import read_sheet
 from endotrace.methods.training import prepare
 from endotrace.settings.method import Settings
 from endotrace.settings.simulation import SimulationSettings

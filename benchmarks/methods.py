@@ -13,9 +13,9 @@ from skimage.transform import resize
 import endotrace
 from benchmarks.cohorts import real_sheet, simulated_sheet, training_cases
 from benchmarks.measuring import MOST_JOB_GIGABYTES, Result, cost_of, cpu_seconds, speed_up
-from endotrace.data.nifti_writer import write_nifti
-from endotrace.data.row import Row
-from endotrace.evaluation.distances import dice
+from endotrace.data.labels import dice
+from endotrace.io.nifti_writer import write_nifti
+from endotrace.io.row import Row
 from endotrace.methods.model import Model
 from endotrace.settings.method import settings_of
 from endotrace.settings.simulation import SimulationSettings

@@ -1,21 +1,21 @@
 """How the workflow's jobs grow with subjects, frames and pixels.
 
-The jobs run without Snakemake, whose fixed cost for each would hide their growth.
+Times are from the jobs' logs, and leave out start-up, whose fixed cost would hide their growth.
 """
 
-import io
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
-from benchmarks.measuring import MOST_JOB_GIGABYTES, Cost, Result, cost_of
-from endotrace.experiment.jobs.job import Job
+from benchmarks.measuring import MOST_JOB_GIGABYTES, Cost, Result, cost_of, run_module
 from endotrace.experiment.launcher import snakefile
-from endotrace.experiment.planning import plan_run
+from endotrace.experiment.plan import Plan
+from endotrace.settings.run import RunConfig
 from endotrace.settings.simulation import SimulationSettings
 from endotrace.simulation.cohort import write_cohort
 
@@ -24,9 +24,6 @@ PLOT = Path("results/scale.png")
 _DISTINCT_SUBJECTS = 10
 _SHORTENED_PATH = {"cascade": {"members": 2}, "refinement": {"members": 1, "steps": 100}}
 """Members train one after another, and steps cost the same at any scale."""
-
-Runs = list[tuple[Job, list[Path]]]
-"""Jobs with their outputs."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,7 @@ def scale(folder: Path) -> Iterator[Result]:
     from benchmarks.scale_plot import save_scale_plot
 
     def measured(size: Size, steps: int | None = None) -> dict[str, Cost]:
-        planned = list(_steps(_sheet(folder, size)).items())[:steps]
-        return {step: cost_of(_run, runs) for step, runs in planned}
+        return dict(_costs(_sheet(folder, size), steps))
 
     usual, larger = measured(Size()), {}
     for step, cost in usual.items():
@@ -86,37 +82,32 @@ def _sheet(parent: Path, size: Size) -> Path:
     return sheet
 
 
-def _steps(sheet: Path) -> dict[str, Runs]:
+def _costs(sheet: Path, steps: int | None) -> Iterator[tuple[str, Cost]]:
     results = sheet.with_name("results")
-    config = {"samples": sheet, "results": results, "settings": _SHORTENED_PATH, "batch": 1000}
-    captions = snakefile().with_name("workflow") / "report"
-    plan, products = plan_run(config | {"methods": ["paper", "path"]}, captions)
-
-    def runs(jobs: dict[str, Job], *patterns: str, under: Path = plan.work) -> Runs:
-        return [(job, [under / p.format(name) for p in patterns]) for name, job in jobs.items()]
-
-    def training(method: str) -> Runs:
-        files = plan.outcomes[method][0].model.part_files.values()
-        return runs({file.stem: plan.train[file.stem] for file in files}, "stages/{}.h5")
-
-    compared = [results / f"figures/{name}.png" for name in ("comparison", "bland_altman")]
-    return {
-        "read": runs(plan.cohort.ingest, "sequences/{}.h5", "tracings/{}.h5")
-        + runs(plan.prepare, "training/{}/basis.h5", "training/{}/cases.h5"),
-        "train paper": training("paper"),
-        "train path": training("path"),
-        "segment": runs(plan.segment, "segmentations/{}.h5"),
-        "score and export": runs(plan.score, "scores/{}.h5")
-        + runs(products.exports, "segmentations/{}", under=results),
-        "figures and report": [
-            *runs(products.figures, "figures/{}.png", under=results),
-            (products.comparison, [path for png in compared for path in (png, png)]),
-            (products.report, [results / "report.html"]),
+    config = {"samples": str(sheet), "results": str(results), "settings": _SHORTENED_PATH}
+    config |= {"methods": ["paper", "path"], "batch": 1000}
+    sheet.with_name("run.yaml").write_text(yaml.safe_dump(config))
+    outcomes = Plan(RunConfig.parse(config)).outcomes
+    paper, path = outcomes["paper"][0], outcomes["path"][0]
+    targets = {
+        "read": [paper.model.basis_file],
+        "train paper": paper.model.files,
+        "train path": path.model.files,
+        "segment": [paper.segmentation_file, path.segmentation_file],
+        "score and export": [
+            "tables",
+            *(results / f"segmentations/{m}/.exported" for m in outcomes),
         ],
+        "figures and report": ["all"],
     }
+    where = ("--snakefile", snakefile(), "--directory", sheet.parent)
+    options = (*where, "--configfile", sheet.with_name("run.yaml"), "--cores", 1, "--")
+    for step, wanted in list(targets.items())[:steps]:
+        before = _logged_seconds(results)
+        cost = cost_of(run_module, "snakemake", *options, *wanted)
+        yield step, replace(cost, cpu_seconds=_logged_seconds(results) - before)
 
 
-def _run(runs: Runs) -> None:
-    with redirect_stdout(io.StringIO()):
-        for job, outputs in runs:
-            job.run(*outputs)
+def _logged_seconds(results: Path) -> float:
+    logs = "".join(log.read_text() for log in results.rglob("*.log"))
+    return sum(map(float, re.findall(r"^took (\S+) CPU seconds$", logs, re.MULTILINE)))

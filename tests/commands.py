@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from endotrace.cli.main import main
-from endotrace.data.nifti_writer import write_nifti
+from endotrace.io.nifti_writer import write_nifti
 from endotrace.simulation.subject import simulate_subject
 
 

@@ -11,8 +11,8 @@ import tifffile
 from PIL import Image
 from pydicom import uid
 
-from endotrace.data.loading import load_sequence, load_tracing
-from endotrace.data.row import Row
+from endotrace.io.loading import load_sequence, load_tracing
+from endotrace.io.row import Row
 
 ROWS, COLUMNS = 48, 64
 SPACING = (0.25, 0.4)

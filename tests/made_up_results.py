@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from endotrace.data import store
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
 from endotrace.evaluation.metrics import metric_rows
 from endotrace.experiment.outcome import Outcome
+from endotrace.io import store
 
 
 def score_row(method, subject, dice, **changes):

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import ndimage, signal
 
-from endotrace.evaluation.wall import traced_wall
+from endotrace.reproduction.wall import traced_wall
 from endotrace.simulation.heart import FIELD
 from endotrace.simulation.scanner import Scanner
 from endotrace.simulation.subject import simulate_subject

@@ -5,9 +5,9 @@ from functools import cache
 
 import pandas as pd
 
-from endotrace.data import store
 from endotrace.evaluation.metrics import metric_rows
 from endotrace.experiment.outcome import Outcome, StoredModel
+from endotrace.io import store
 from endotrace.methods.model import fit_model
 from endotrace.settings.method import settings_of
 from endotrace.simulation.subject import simulate_subject
@@ -16,11 +16,11 @@ from endotrace.simulation.subject import simulate_subject
 def trained(folder, method, examples, changes=None):
     settings = settings_of(method, changes)
     model = fit_model({"": [lambda e=e: e for e in examples]}, method, settings).views[""]
-    files = {name: folder / f"{method}-{name}.h5" for name in model.parts}
+    files = {name: folder / method / f"{name}-0.h5" for name in model.parts}
     for name, part in model.parts.items():
         store.save(part, files[name])
     store.save(model.basis, folder / f"{method}-basis.h5")
-    return StoredModel(settings, folder / f"{method}-basis.h5", folder / "unused.h5", files)
+    return StoredModel(settings, folder / f"{method}-basis.h5", files)
 
 
 def segmented(folder, method, stored, examples, columns=None):

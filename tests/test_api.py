@@ -3,7 +3,7 @@ import pytest
 from commands import subject, write_lab
 
 import endotrace
-from endotrace.evaluation.distances import dice
+from endotrace.data.labels import dice
 
 FRAMES = np.zeros((3, 20, 30))
 

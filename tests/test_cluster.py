@@ -9,7 +9,7 @@ TINY = {"simulation": {"subjects": 4}, "methods": ["mean-shape"], "settings": QU
 
 def tables(folder, *arguments):
     folder.mkdir()
-    result = snakemake(folder, TINY, *arguments, "--", "tabulate")
+    result = snakemake(folder, TINY, *arguments, "--", "tables")
     assert result.returncode == 0, result.stdout
     return {path.name: path.read_bytes() for path in (folder / "results/tables").iterdir()}
 

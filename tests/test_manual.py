@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import read_rows, run, subject, write_lab, write_subject
+from workflow_runs import QUICK
 
+from endotrace.data.labels import dice
 from endotrace.settings import method
+from endotrace.settings.section import merged
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -19,9 +22,11 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def quick_default_method(tmp_path, monkeypatch):
+def briefly_trained(tmp_path, monkeypatch):
+    """The default method, with fewer copies and steps."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(method.METHODS, method.DEFAULT_METHOD, method.METHODS["mean-shape"])
+    brief = merged(method.METHODS[method.DEFAULT_METHOD], QUICK)
+    monkeypatch.setitem(method.METHODS, method.DEFAULT_METHOD, brief)
 
 
 def write_camus(folder):
@@ -44,7 +49,8 @@ def test_the_python_examples(tmp_path):
     names = {}
     for block in blocks("python.md", "python"):
         exec(block, names)
-    assert names["result"].labels.shape == names["frames"].shape
+    assert names["model"].settings.host == "cascade"
+    assert dice(names["cavity"], subject(4)[1].labels == 1) > 0.85
     assert 0 < names["table"].ef_percent[0] < 100
 
 

@@ -1,12 +1,14 @@
 """The workflow end to end, and what each kind of edit reruns."""
 
+import re
 import shutil
+from itertools import pairwise
 
 import nibabel
 import numpy as np
 import pytest
 import yaml
-from commands import read_rows, run, write_lab, write_rows
+from commands import edit_rows, read_rows, run, write_lab, write_rows
 from workflow_runs import QUICK, ROOT, pending, snakemake
 
 from endotrace.settings.section import merged
@@ -17,6 +19,8 @@ SMALL = {
     "settings": QUICK,
     "batch": 3,
 }
+TRAINING = {"prepare", "align", "mean_shape", "intensity", "train_ivm", "train_svr", "train"}
+FIGURES = {f"figure{number}" for number in range(1, 8)}
 ON_A_SHEET = {"samples": "samples.csv", "methods": ["path"], "settings": QUICK, "movies": False}
 
 
@@ -40,9 +44,46 @@ def test_a_run_makes_every_figure_and_table(finished):
     dice = {row["method"]: float(row["dice"]) for row in read_rows(results / "tables/summary.csv")}
     assert list(dice) == SMALL["methods"]
     assert min(dice["paper"], dice["path"]) > 0.85
-    assert {row["holds"] for row in read_rows(results / "tables/claims.csv")} <= {"True", "False"}
     assert "simulated" in (results / "report.html").read_text("utf-8")
     assert len(list(results.glob("segmentations/path/*_overlay.mp4"))) == 3
+
+
+def test_the_claims_agree_with_the_metrics(finished):
+    rows = read_rows(finished / "results/tables/claims.csv")
+    assert len(rows) == len({row["claim"] for row in rows}) == 7 + 2
+    for row in rows:
+        met = int(re.fullmatch(r"(\d) of 3", row["sequences_holding"])[1])
+        needed = 2 if "more than half" in row["criterion"] else 3
+        assert (row["method"], row["holds"]) == ("paper", str(met >= needed))
+    metrics = read_rows(finished / "results/tables/metrics.csv")
+    distances = [float(row["hausdorff"]) for row in metrics if row["method"] == "paper"]
+    within = next(row for row in rows if "within 7 px" in row["claim"])
+    frames = sum(distance <= 7 for distance in distances)
+    assert within["measured"] == f"{frames} of 12 frames; worst {max(distances):.2f} px"
+
+
+def test_the_split_is_written_down(finished):
+    rows = read_rows(finished / "results/tables/splits.csv")
+    assert list(rows[0]) == ["repeat", "fold", "subject", "id", "split"]
+    scored = {row["id"] for row in read_rows(finished / "results/tables/metrics.csv")}
+    assert {row["id"] for row in rows if row["split"] == "test"} == scored
+    assert len({row["id"] for row in rows if row["split"] == "train"} - scored) == 4
+
+
+def test_the_rule_graph_reads_as_the_paper(finished):
+    graph = snakemake(finished, SMALL, "--rulegraph").stdout
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+    chain = ["simulate", "ingest", "split", "prepare", "align", "mean_shape", "train_ivm"]
+    assert edges >= set(pairwise([*chain, "segment", "evaluate", "claims", "report"]))
+    assert edges >= set(pairwise(["intensity", "train_svr", "segment"]))
+    assert edges >= {("evaluate", figure) for figure in FIGURES}
+
+
+def test_another_results_folder_shares_every_keyed_job(finished):
+    jobs = pending(finished, SMALL | {"results": "results/other"})
+    assert "split" in jobs
+    assert not jobs.keys() & {"simulate", "ingest", "segment", "evaluate", *TRAINING}
 
 
 def test_reordered_keys_rerun_nothing(finished):
@@ -51,14 +92,16 @@ def test_reordered_keys_rerun_nothing(finished):
 
 def test_a_level_set_edit_reruns_no_training(finished):
     jobs = pending(finished, merged(SMALL, {"settings.level_set.length_weight": 3}))
-    assert (jobs["segment"], jobs["draw"]) == (2, 7)
-    assert not jobs.keys() & {"simulate", "ingest", "prepare", "train"}
+    assert jobs["segment"] == 2
+    assert jobs.keys() >= FIGURES
+    assert not jobs.keys() & {"simulate", "ingest", "split", *TRAINING}
 
 
 def test_a_variant_shares_all_but_its_own_stages(finished):
     variant = {"variants": {"narrow": {"base": "paper", "ivm": {"gamma": "1e-2"}}}}
     jobs = pending(finished, SMALL | variant)
-    assert (jobs["train"], jobs["ivm"], jobs["segment"], jobs["draw"]) == (1, 1, 1, 0)
+    assert (jobs["train_ivm"], jobs["segment"]) == (1, 1)
+    assert jobs.keys() & (TRAINING | FIGURES) == {"train_ivm"}
 
 
 def test_a_source_edit_reruns_what_imports_it(finished, tmp_path):
@@ -68,21 +111,26 @@ def test_a_source_edit_reruns_what_imports_it(finished, tmp_path):
     with (tmp_path / "src/endotrace/logistic/growing_regression.py").open("a") as source:
         source.write("\nEDITED = True\n")
     jobs = pending(finished, SMALL, root=tmp_path)
-    assert (jobs["train"], jobs["ivm"], jobs["segment"]) == (2, 2, 2)
+    assert (jobs["train_ivm"], jobs["segment"], jobs.keys() & TRAINING) == (2, 2, {"train_ivm"})
 
     shutil.copytree(ROOT / "src", tmp_path / "src", dirs_exist_ok=True)
     (tmp_path / "src/endotrace/report/assets/report.css").write_text("")
-    assert pending(finished, SMALL, root=tmp_path).keys() == {"stamp", "write_report", "all"}
+    assert pending(finished, SMALL, root=tmp_path).keys() == {"report", "all"}
 
 
-def test_going_back_to_old_settings_is_noticed_without_snakemakes_records(finished, tmp_path):
-    shutil.copytree(finished / "results", tmp_path / "results")
-    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "--cores=1")
+def test_no_target_leaves_a_stale_result_even_without_snakemakes_records(finished, tmp_path):
+    results = shutil.copytree(finished / "results", tmp_path / "results")
+    result = snakemake(tmp_path, SMALL | {"reference": "path"}, "--cores=1", "tables")
     assert result.returncode == 0, result.stdout
-    assert read_rows(tmp_path / "results/tables/paired.csv")[0]["reference"] == "path"
-    shutil.rmtree(tmp_path / ".snakemake")
-    jobs = pending(tmp_path, SMALL)
-    assert (jobs["tabulate"], jobs["segment"]) == (1, 0)
+    assert read_rows(results / "tables/paired.csv")[0]["reference"] == "path"
+    assert not (results / "report.html").exists()
+    assert (results / "figures/figure4.png").exists()
+    for target in ("tables", "results/tables/paired.csv"):
+        shutil.rmtree(tmp_path / ".snakemake")
+        assert pending(tmp_path, SMALL, target) == {"tables": 1}
+    assert not pending(tmp_path, SMALL | {"reference": "path"}, "tables")
+    longer = merged(SMALL, {"settings.level_set.length_weight": 3})
+    assert pending(tmp_path, longer, "figure5") == {"segment": 1, "evaluate": 1, "figure5": 1}
 
 
 def test_snakemakes_own_report(finished):
@@ -103,7 +151,7 @@ def test_one_core_and_the_command_line_agree_with_the_workflow(finished, tmp_pat
     write_rows(
         "samples.csv", [r | {"split": "test" if r["id"] in tested else "train"} for r in rows]
     )
-    result = snakemake(tmp_path, ON_A_SHEET, "--cores=1", "tabulate")
+    result = snakemake(tmp_path, ON_A_SHEET, "--cores=1", "tables")
     assert result.returncode == 0, result.stdout
     assert read_rows("results/tables/metrics.csv") == scored
 
@@ -134,7 +182,7 @@ def test_a_mismatched_mask_stops_the_run_before_any_training(tmp_path):
     assert any(
         line.startswith("Error: ") and "s5.nii.gz" in line for line in result.stdout.split("\n")
     )
-    assert not (tmp_path / "results/work/stages").exists()
+    assert not (tmp_path / "results/work/training").exists()
 
 
 def test_a_sweep_and_a_corrective_variant_reach_the_report(finished, tmp_path):
@@ -160,3 +208,13 @@ def test_a_sweep_and_a_corrective_variant_reach_the_report(finished, tmp_path):
     page = (results / "report.html").read_text("utf-8")
     assert "Sweep: calm" in page
     assert "Complexity" in page
+
+
+def test_clips_are_inputs_whatever_their_names(tmp_path, monkeypatch):
+    write_lab(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "images/s1.nii.gz").rename("images/{odd} name.nii.gz")
+    edit_rows("s1", image="images/{odd} name.nii.gz")
+    result = snakemake(tmp_path, ON_A_SHEET, "--cores=2", "split")
+    assert result.returncode == 0, result.stdout
+    assert re.search(r"input: .*images/s0.nii.gz, .*masks/s0.nii.gz", result.stdout)

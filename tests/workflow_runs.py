@@ -1,6 +1,7 @@
 """Running the workflow on a small config, in a folder of its own."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -35,15 +36,8 @@ def snakemake(folder, config, *arguments, root=ROOT):
     )
 
 
-def pending(folder, config, root=ROOT):
-    """How many jobs of each rule a run would start; training stages count under their own names."""
-    result = snakemake(folder, config, "--dry-run", "--cores=1", root=root)
+def pending(folder, config, *targets, root=ROOT):
+    """How many jobs of each rule a run would start."""
+    result = snakemake(folder, config, "--dry-run", "--cores=1", "--", *targets, root=root)
     assert result.returncode == 0, result.stdout
-    jobs, rule = Counter(), None
-    for line in result.stdout.splitlines():
-        if line.startswith(("rule ", "localrule ")):
-            rule = line.split()[1].rstrip(":")
-            jobs[rule] += 1
-        elif rule == "train" and "wildcards: name=" in line:
-            jobs[line.partition("name=")[2].rpartition("-")[0]] += 1
-    return jobs
+    return Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))

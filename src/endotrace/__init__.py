@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from endotrace.api import measure, read_clip, segment, sequence_from_array, train
-    from endotrace.data.loading import load_sequence, load_tracing
-    from endotrace.data.sheet import read_sheet
     from endotrace.errors import InputError
+    from endotrace.io.loading import load_sequence, load_tracing
+    from endotrace.io.sheet import read_sheet
     from endotrace.methods.model_file import load_model, save_model
 
-_HOMES = ("errors", "data.sheet", "data.loading", "methods.model_file", "api")
+_HOMES = ("errors", "io.sheet", "io.loading", "methods.model_file", "api")
 
 __all__ = [
     "InputError",

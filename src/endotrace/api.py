@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from endotrace.data.loading import load_sequence, load_tracing
-from endotrace.data.readers.raster import check_size
-from endotrace.data.row import Row
+from endotrace.clinical.measurements import measurement_table
+from endotrace.clinical.measuring import measure_clip
 from endotrace.data.sequence import Clicks, Segmentation, Sequence, Tracing
-from endotrace.data.sheet import Sheet, read_sheet, row_for_clip
 from endotrace.data.subjects import sampled_subjects
-from endotrace.data.training_checks import training_problems
 from endotrace.data.views import normal_view
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import measurement_table
-from endotrace.evaluation.measuring import measure_clip
+from endotrace.io.loading import load_sequence, load_tracing
+from endotrace.io.readers.raster import check_size
+from endotrace.io.row import Row
+from endotrace.io.sheet import Sheet, read_sheet, row_for_clip
+from endotrace.io.training_checks import training_problems
 from endotrace.methods.model import Model, fit_model
 from endotrace.methods.training import Example
 from endotrace.settings.method import DEFAULT_METHOD, settings_of
@@ -39,7 +39,21 @@ def train(
 ) -> Model:
     """Learn a model for each view among the sheet's training rows.
 
-    `settings` are laid over the method's, and `announce` hears each stage's name as it begins.
+    Args:
+        sheet: A sample sheet, or its path. The rows whose `split` is `train` are learned from,
+            or every traced row if it has no split.
+        method: A method's name, such as `path`, `paper` or `mean-shape`.
+        settings: Changes to the method's settings, nested or dotted: `{"ivm.gamma": 1e-3}`.
+        announce: Hears each stage's name as it begins.
+
+    Returns:
+        The model, for `segment` and `save_model`.
+
+    Raises:
+        InputError: A setting, a row or one of its files is unfit to train on.
+
+    Example:
+        >>> model = endotrace.train("samples.csv", "paper", {"seed": 1})
     """
     chosen = settings_of(method, settings)
     sheet = sheet if isinstance(sheet, Sheet) else read_sheet(sheet, require_files=False)
@@ -60,7 +74,21 @@ def _example(row: Row) -> tuple[Sequence, Tracing]:
 
 
 def read_clip(path: Path | str, *, view: str = "") -> Sequence:
-    """A clip in any of the supported formats, with no sheet."""
+    """Read a clip in any of the supported formats, with no sheet.
+
+    Args:
+        path: A file, or a folder that holds one image for each frame.
+        view: Such as `4CH`. Volumes and ejection fractions need an apical one.
+
+    Returns:
+        Its grey `frames` as (frame, row, column), with the spacing and times that it states.
+
+    Raises:
+        InputError: The file cannot be read as one 2-D clip.
+
+    Example:
+        >>> clip = endotrace.read_clip("p11.dcm", view="4CH")
+    """
     return load_sequence(replace(row_for_clip(path), view=normal_view(view)))
 
 
@@ -74,9 +102,28 @@ def sequence_from_array(
     centre: tuple[float, float] | None = None,
     toward: tuple[float, float] | None = None,
 ) -> Sequence:
-    """Grey levels as (frame, row, column), or one (row, column) image, and what is known of them.
+    """Make a clip from an array and what is known of it.
 
     As in NumPy, frames count from 0, and pairs are (row, column).
+
+    Args:
+        frames: Grey levels of any real type and scale, as (frame, row, column) or (row, column).
+        spacing_mm: A pixel's side, or the steps between rows and between columns. Without it,
+            results are in pixels.
+        view: Such as `4CH`. Volumes and ejection fractions need an apical one.
+        es_frame: The end-systolic frame. Without it and `ed_frame`, the beats are found.
+        ed_frame: The end-diastolic frame.
+        centre: A click on the middle of the blood pool, in pixels.
+        toward: A click toward the apex, or in a short axis toward the right ventricle.
+
+    Returns:
+        The clip, for `segment` and `measure`.
+
+    Raises:
+        InputError: An argument does not fit the array.
+
+    Example:
+        >>> clip = endotrace.sequence_from_array(frames, spacing_mm=0.3, view="4CH")
     """
     array = np.asarray(frames)
     array = array[None] if array.ndim == 2 else array
@@ -112,12 +159,39 @@ def sequence_from_array(
 
 
 def segment(model: Model, clip: Sequence | ArrayLike | Path | str) -> Segmentation:
-    """Segment a sequence, a file, or a bare (frame, row, column) array."""
+    """Trace every frame of a clip.
+
+    Args:
+        model: From `train` or `load_model`.
+        clip: A clip, a file's path, or grey levels as (frame, row, column).
+
+    Returns:
+        A segmentation. Its `labels` have the clip's shape: 0 is background, 1 the cavity, and
+        k + 1 is `structures[k]`. Its `flags` are reasons to distrust it.
+
+    Raises:
+        InputError: The clip cannot be read, or the model was not trained on its view.
+
+    Example:
+        >>> cavity = endotrace.segment(model, "p11.dcm").labels == 1
+    """
     if isinstance(clip, str | os.PathLike):
         clip = read_clip(clip)
     return model.segment(clip if isinstance(clip, Sequence) else sequence_from_array(clip))
 
 
 def measure(sequence: Sequence, segmentation: Segmentation) -> "pd.DataFrame":
-    """The clip's rows of measurements.csv: the whole clip first, then beats, then frames."""
+    """Find a segmented clip's beats, and measure its areas, volumes and ejection fraction.
+
+    Args:
+        sequence: The clip. Millilitres need its spacing and an apical view.
+        segmentation: What `segment` gave for it.
+
+    Returns:
+        Its rows of measurements.csv: the whole clip first, then each beat, then each frame.
+        Frames count from 1 here, as in every table.
+
+    Example:
+        >>> endotrace.measure(clip, endotrace.segment(model, clip)).ef_percent[0]
+    """
     return measurement_table([measure_clip(sequence, segmentation)])

@@ -9,7 +9,7 @@ import pytest
 from commands import contents, edit_rows, read_rows, run, write_rows
 
 from endotrace.batch import receipts
-from endotrace.data.nifti_writer import write_nifti
+from endotrace.io.nifti_writer import write_nifti
 from endotrace.methods.model import Model
 from endotrace.outputs import clip
 

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from endotrace.data.grid import axes_of, choose_grid, working_case
-from endotrace.data.labels import labels_from_scores, single_region
+from endotrace.data.labels import dice, labels_from_scores, single_region
 from endotrace.data.phase import stated_phases, traced_phases
 from endotrace.data.sequence import Clicks, Sequence, Tracing
 from endotrace.errors import InputError
-from endotrace.evaluation.distances import dice
 from endotrace.settings.common import GridSettings
 
 

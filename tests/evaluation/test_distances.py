@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from endotrace.evaluation.distances import contour_distances, dice, evenly_spaced, mask_contours
+from endotrace.data.labels import dice
+from endotrace.data.outline import evenly_spaced, mask_contours
+from endotrace.evaluation.distances import contour_distances
 
 
 def box(top, bottom, left, right):

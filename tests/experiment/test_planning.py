@@ -5,20 +5,24 @@ import yaml
 from commands import edit_rows, write_lab
 from workflow_runs import ROOT
 
-from endotrace.data.row import Row
 from endotrace.errors import InputError
 from endotrace.experiment.folds import folds_of
-from endotrace.experiment.keys import imported_closure
+from endotrace.experiment.keys import imported_closure, key_in
 from endotrace.experiment.plan import Plan, refuse_idle_changes
-from endotrace.experiment.products import Products
+from endotrace.experiment.results import Results
+from endotrace.io.row import Row
 from endotrace.settings.run import RunConfig
 from endotrace.settings.section import merged
 
 
 def planned(**config):
     plan = Plan(RunConfig.parse(config))
-    Products(plan, ROOT / "workflow/report")
+    Results(plan, ROOT / "workflow/report")
     return plan
+
+
+def segmentations(plan):
+    return {outcome.segmentation_file for outcome in plan.outcomes.everyone}
 
 
 def two_views(subjects, split=lambda index: ""):
@@ -95,8 +99,22 @@ def test_untraced_rows_are_segmented_once():
 
 def test_no_segmentation_job_reads_a_tracing():
     plan = planned()
-    assert len(plan.segment) == 5 * 10
-    assert not any("tracings" in path.parts for job in plan.segment.values() for path in job.inputs)
+    assert len(segmentations(plan)) == 5 * 10
+    inputs = (path for file in segmentations(plan) for path in plan.inputs[key_in(file)])
+    assert not any("tracings" in path.parts for path in inputs)
+
+
+def test_a_file_is_named_for_the_first_method_that_needs_it(lab):
+    plan = planned(**lab | {"methods": "paper,homogeneous"})
+    (outcome, *_), work = plan.outcomes["homogeneous"], Path("results/work")
+    assert outcome.segmentation_file.parent == work / "segmentations/homogeneous"
+    assert outcome.model.part_files["ivm"].parent == work / "stages/homogeneous"
+    alignment = outcome.model.part_files["alignment"]
+    assert alignment.parent == work / "stages/paper"
+    alignment.parent.mkdir(parents=True)
+    alignment.touch()
+    later = planned(**lab | {"methods": "mean-shape"}).outcomes["mean-shape"][0]
+    assert later.model.part_files["alignment"] == alignment
 
 
 def test_an_edit_to_a_test_row_leaves_training_and_other_rows_alone(lab):
@@ -104,14 +122,14 @@ def test_an_edit_to_a_test_row_leaves_training_and_other_rows_alone(lab):
     edit_rows("s4", centre_x=70)
     edit_rows(site="elsewhere")
     after = planned(**lab)
-    assert after.train.keys() == before.train.keys()
-    assert len(after.segment.keys() - before.segment.keys()) == 1
+    assert after.stages.keys() == before.stages.keys()
+    assert len(segmentations(after) - segmentations(before)) == 1
 
 
 def test_a_replaced_training_image_retrains(lab):
     before = planned(**lab)
     Path("images/s0.nii.gz").write_bytes(Path("images/s1.nii.gz").read_bytes())
-    assert not planned(**lab).train.keys() & before.train.keys()
+    assert not planned(**lab).stages.keys() & before.stages.keys()
 
 
 def test_text_from_the_command_line_is_coerced():
@@ -157,25 +175,14 @@ def test_a_view_with_one_training_subject_is_named(lab):
 
 
 def test_readers_chosen_by_name_count_among_the_sources():
-    assert "endotrace.data.readers.nifti" in imported_closure(["endotrace.experiment.jobs.ingest"])
+    assert "endotrace.io.readers.nifti" in imported_closure(["endotrace.experiment.ingesting"])
 
 
 def test_grouping_by_a_sheet_column_named_like_a_result(lab):
     edit_rows(Dice="x", fold="1")
     plan = planned(**lab, group_by="dice,fold,site")
-    grouped = Products(plan, ROOT / "workflow/report").tables.job.group_by
+    grouped = Results(plan, ROOT / "workflow/report").group_by
     assert grouped == ["Dice", "sheet_fold", "site"]
-
-
-def test_only_earlier_products_that_are_no_longer_planned_are_removed(lab):
-    kept = ["figures/figure1.png", "figures/mine.png", "segmentations/mine/a.nii.gz"]
-    stale = ["figures/complexity.png", "segmentations/path/a.nii.gz"]
-    stamps = [f".stamps/{name}/key" for name in ("draw-figure1", "draw-complexity", "export-path")]
-    for name in kept + stale + stamps:
-        Path("results", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("results", name).touch()
-    Products(planned(**lab), ROOT / "workflow/report").remove_unplanned()
-    assert [name for name in kept + stale if Path("results", name).exists()] == kept
 
 
 def test_results_may_not_hold_the_inputs(lab):

@@ -13,10 +13,10 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import yaml
+from endotrace.data.nifti_writer import write_nifti
 from scipy import ndimage
 
 import endotrace
-from endotrace.data.nifti_writer import write_nifti
 from endotrace.settings.method import METHODS
 from endotrace.settings.simulation import SimulationSettings
 from endotrace.simulation.subject import simulate_subject

@@ -59,6 +59,19 @@ def test_the_default_cohort_is_frozen(cohort):
     assert np.std([s.frames for s, _ in cohort]) == pytest.approx(44.7726, abs=1e-3)
 
 
+def test_its_tracings_and_clicks_are_frozen_too(cohort):
+    labels = np.array([tracing.labels for _, tracing in cohort])
+    areas = [6416, 13762, 6575, 8477, 8478, 7978, 9819, 9880, 6686, 9817]
+    areas += [8289, 6816, 7303, 8115, 7352, 7479, 13894, 6961, 8378, 7622]
+    assert labels.sum(axis=(1, 2, 3)) == pytest.approx(areas, abs=2)
+    assert labels.sum(axis=(0, 2, 3)) == pytest.approx([29657, 40372, 44985, 55083], abs=4)
+    places = np.argwhere(labels)[:, 2:]
+    assert places.mean(axis=0) == pytest.approx([74.5346, 74.7684], abs=2e-3)
+    assert places.std(axis=0) == pytest.approx([13.8917, 14.4017], abs=2e-3)
+    clicks = np.mean([[*s.clicks.centre, *s.clicks.toward] for s, _ in cohort], axis=0)
+    assert clicks == pytest.approx([73.19, 74.515, 49.3, 50.125], abs=0.011)
+
+
 def test_only_the_seed_and_the_index_decide_a_subject(cohort):
     again = simulate_subject(1, SimulationSettings(subjects=3))[0]
     assert np.array_equal(again.frames, cohort[1][0].frames)

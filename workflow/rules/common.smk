@@ -1,17 +1,29 @@
+from snakemake.exceptions import WorkflowError
+
+from endotrace.errors import InputError
 from endotrace.experiment.planning import plan_run
 
 CAPTIONS = Path(workflow.basedir) / "workflow/report"
-plan, products = plan_run(config, CAPTIONS)
+plan, results = plan_run(config, CAPTIONS)
 WORK = plan.work
 RESULTS = plan.config.results
 
+if workflow.is_main_process:
+    results.set_stamps()
+
 
 wildcard_constraints:
+    method="[^/]+",
     name="[^/]+",
+    key="[0-9a-f]+",
 
 
+# These lines use Snakemake's internals, which is why pyproject.toml bounds its version.
 onstart:
-    products.remove_unplanned()
+    try:
+        results.clear_for(file for job in workflow.dag.needrun_jobs() for file in job.output)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
     # Under any limit on the rate of jobs, Snakemake 9.27 starts one more perpetual timer with each
     # finished job, and soon takes a core for itself. Our jobs never reach its default limit.
     limiter = workflow.scheduler.job_rate_limiter
@@ -19,35 +31,23 @@ onstart:
         workflow.scheduler.job_rate_limiter = None
 
 
-def job_of(jobs):
-    return lambda wildcards: jobs[wildcards.name]
+def matching(output, files):
+    return [file for file in files if output.match(str(file))]
 
 
-def caption_of(wildcards):
-    return (CAPTIONS / f"{wildcards.name}.rst").read_text(encoding="utf-8")
+def each(output):
+    """The files of another rule's `output` that this job's key stands for."""
+    return lambda wildcards: matching(output, plan.inputs[wildcards.key])
 
 
-def inputs_of(jobs):
-    return lambda wildcards: jobs[wildcards.name].inputs
+def one(output):
+    return lambda wildcards: each(output)(wildcards)[0]
+
+
+def settings_of(wildcards):
+    return plan.settings[wildcards.key]
 
 
 def doubling(first):
     """A job that is tried again (--retries) asks for twice as much each time."""
     return lambda wildcards, attempt: first * 2 ** (attempt - 1)
-
-
-rule stamp:
-    """Mark the key that a result should have, in place of the key that it had."""
-    output:
-        stamp=RESULTS / ".stamps/{name}/{key}",
-    log:
-        RESULTS / "logs/stamp/{name}-{key}.log",
-    localrule: True
-    threads: 1
-    resources:
-        mem_mb=100,
-        runtime=1,
-    params:
-        folder=subpath(output.stamp, parent=True),
-    shell:
-        "rm -fv {params.folder:q}/* >{log:q} && touch {output.stamp:q}"

@@ -1,36 +1,70 @@
+from endotrace.experiment.cohort import simulated_cohort
+
+SIMULATED = simulated_cohort(plan.config)
+
+
 rule simulate:
     """The built-in cohort and its sample sheet."""
-    input:
-        inputs_of(plan.cohort.simulate),
     output:
-        sheet=WORK / "cohorts/{name}/samples.csv",
+        sheet=SIMULATED.sheet,
+        clips=[row.image for row in SIMULATED.rows],
+        tracings=[row.mask for row in SIMULATED.rows],
     log:
-        WORK / "logs/simulate/{name}.log",
+        WORK / f"logs/simulate/{SIMULATED.sheet.parent.name}.log",
     threads: 1
     resources:
         mem_mb=doubling(1000),
         runtime=doubling(30),
     params:
-        job=job_of(plan.cohort.simulate),
+        settings=plan.config.simulation,
     script:
-        "../scripts/run_job.py"
+        "../scripts/simulate.py"
+
+
+def sources(files):
+    """Their times are in the row's key. Snakemake would read a brace in a name as a wildcard."""
+    return ancient([file for file in files if not {"{", "}"} & set(str(file))])
 
 
 rule ingest:
-    """One row of the sheet into HDF5. These come first, so that a bad file stops the run early."""
+    """One row of the sheet into HDF5."""
     input:
-        inputs_of(plan.cohort.ingest),
+        clip=lambda wildcards: sources([plan.rows[wildcards.key].image]),
+        tracing=lambda wildcards: sources(plan.rows[wildcards.key].mask_files),
+        simulated_sheet=[] if plan.config.samples else rules.simulate.output.sheet,
     output:
-        sequence=WORK / "sequences/{name}.h5",
-        tracing=WORK / "tracings/{name}.h5",
+        sequence=WORK / "sequences/{name}-{key}.h5",
+        tracing=WORK / "tracings/{name}-{key}.h5",
     log:
-        WORK / "logs/ingest/{name}.log",
-    priority: 3
+        WORK / "logs/ingest/{name}-{key}.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(5),
     params:
-        job=job_of(plan.cohort.ingest),
+        row=lambda wildcards: plan.rows[wildcards.key],
     script:
-        "../scripts/run_job.py"
+        "../scripts/ingest.py"
+
+
+rule split:
+    """Who trains and who is tested (section 5). It waits for every clip, so a bad one stops it."""
+    input:
+        sequences=[plan.cohort.sequence_file(row) for row in plan.cohort.rows],
+        stamp=results["splits"].stamp,
+    output:
+        table=RESULTS / "tables/splits.csv",
+        training=list(plan.training_lists),
+    log:
+        RESULTS / "logs/split.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=doubling(1000),
+        runtime=doubling(5),
+    params:
+        result=results["splits"],
+        folds=plan.folds,
+        examples=list(plan.training_lists.values()),
+    script:
+        "../scripts/split.py"

@@ -1,60 +1,86 @@
-from endotrace.experiment.jobs.tabulate import LISTINGS, SUMMARIES
+from endotrace.experiment.keys import key_in
+
+LISTINGS = ["metrics", "measurements"]
+SUMMARIES = ["summary", "paired", "by_phase", "by_structure", "by_group", "agreement"]
+SCORED = {key_in(file): method for method, file in plan.score_files.items()}
 
 
-rule score:
-    """One method's Dice, distances and clinical measurements."""
+rule evaluate:
+    """One method's distances from the tracings (section 5), and its clinical measurements."""
     input:
-        inputs_of(plan.score),
+        segmentations=each(rules.segment.output.segmentation),
+        sequences=each(rules.ingest.output.sequence),
+        tracings=each(rules.ingest.output.tracing),
+        bases=each(rules.prepare.output.basis),
     output:
-        scores=WORK / "scores/{name}.h5",
+        scores=WORK / "scores/{method}-{key}.h5",
     log:
-        WORK / "logs/score/{name}.log",
+        WORK / "logs/evaluate/{method}-{key}.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(60),
     params:
-        job=job_of(plan.score),
+        outcomes=lambda wildcards: plan.outcomes.of([SCORED[wildcards.key]]),
     script:
-        "../scripts/run_job.py"
+        "../scripts/evaluate.py"
 
 
-rule tabulate:
+def scored(name):
+    """The inputs of a result that is made from scores alone."""
+    return {"scores": plan.scores(results.outcomes[name]), "stamp": results[name].stamp}
+
+
+def opened(name):
+    """The inputs of a result that also looks into the test sequences and the models."""
+    files = results.outcomes[name].files
+    return scored(name) | {
+        "segmentations": matching(rules.segment.output.segmentation, files),
+        "sequences": matching(rules.ingest.output.sequence, files),
+        "tracings": matching(rules.ingest.output.tracing, files),
+        "bases": matching(rules.prepare.output.basis, files),
+        "stages": stages_among(files),
+    }
+
+
+rule tables:
     """The tables that compare methods."""
     input:
-        products.tables.inputs,
+        **scored("tables"),
     output:
         listings=[RESULTS / f"tables/{name}.csv" for name in LISTINGS],
         summaries=[report(RESULTS / f"tables/{name}.csv", category="Tables") for name in SUMMARIES],
         markdown=[RESULTS / f"tables/{name}.md" for name in SUMMARIES],
     log:
-        RESULTS / "logs/tabulate.log",
+        RESULTS / "logs/tables.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(30),
     params:
-        job=products.tables,
+        result=results["tables"],
+        reference=results.reference,
+        group_by=results.group_by,
+        seed=plan.config.seed,
     script:
-        "../scripts/run_job.py"
+        "../scripts/tables.py"
 
 
-rule analyse:
-    """The paper's claims, or the complexity of a path's stages."""
+rule claims:
+    """The claims of the paper's section 5, each judged over every test sequence."""
     input:
-        inputs_of(products.analyses),
+        **opened("claims"),
     output:
-        csv=report(RESULTS / "tables/{name}.csv", category="Tables"),
-        markdown=RESULTS / "tables/{name}.md",
+        csv=report(RESULTS / "tables/claims.csv", category="Tables"),
+        markdown=RESULTS / "tables/claims.md",
     log:
-        RESULTS / "logs/analyse/{name}.log",
-    wildcard_constraints:
-        name="claims|complexity",
+        RESULTS / "logs/claims.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(30),
     params:
-        job=job_of(products.analyses),
+        result=results["claims"],
+        outcomes=results.outcomes["claims"],
     script:
-        "../scripts/run_job.py"
+        "../scripts/claims.py"

@@ -1,72 +1,94 @@
-rule draw:
-    """One of the paper's figures, or that of a path's stages."""
+def figure_files(name, category="Figures"):
+    png, caption = RESULTS / f"figures/{name}.png", f"../report/{name}.rst"
+    return {"png": report(png, caption=caption, category=category), "pdf": png.with_suffix(".pdf")}
+
+
+rule figure1:
+    """One of the paper's figures, by the module of endotrace.reproduction with the rule's name."""
     input:
-        inputs_of(products.figures),
+        **opened("figure1"),
     output:
-        png=report(
-            RESULTS / "figures/{name}.png", caption="../report/drawn.rst", category="Figures"
-        ),
-        pdf=RESULTS / "figures/{name}.pdf",
+        **figure_files("figure1"),
     log:
-        RESULTS / "logs/draw/{name}.log",
-    wildcard_constraints:
-        name=r"figure\d|complexity",
+        RESULTS / "logs/figure1.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(15),
     params:
-        job=job_of(products.figures),
-        caption=caption_of,
+        result=results["figure1"],
+        outcomes=results.outcomes["figure1"],
     script:
-        "../scripts/run_job.py"
+        "../scripts/figure.py"
 
 
-rule compare:
-    """All methods side by side."""
+use rule figure1 as figure2 with:
     input:
-        products.comparison.inputs,
+        **opened("figure2"),
     output:
-        scores_png=report(
-            RESULTS / "figures/comparison.png",
-            caption="../report/comparison.rst",
-            category="Comparison",
-        ),
-        scores_pdf=RESULTS / "figures/comparison.pdf",
-        agreement_png=report(
-            RESULTS / "figures/bland_altman.png",
-            caption="../report/bland_altman.rst",
-            category="Comparison",
-        ),
-        agreement_pdf=RESULTS / "figures/bland_altman.pdf",
+        **figure_files("figure2"),
     log:
-        RESULTS / "logs/compare.log",
-    threads: 1
-    resources:
-        mem_mb=doubling(2000),
-        runtime=doubling(15),
+        RESULTS / "logs/figure2.log",
     params:
-        job=products.comparison,
-    script:
-        "../scripts/run_job.py"
+        result=results["figure2"],
+        outcomes=results.outcomes["figure2"],
 
 
-rule sweep:
-    """A sweep's table and plot."""
+use rule figure1 as figure3 with:
     input:
-        inputs_of(products.sweeps),
+        **opened("figure3"),
     output:
-        csv=RESULTS / "sweeps/{name}.csv",
-        markdown=RESULTS / "sweeps/{name}.md",
-        png=report(RESULTS / "sweeps/{name}.png", caption="../report/sweep.rst", category="Sweeps"),
-        pdf=RESULTS / "sweeps/{name}.pdf",
+        **figure_files("figure3"),
     log:
-        RESULTS / "logs/sweep/{name}.log",
-    threads: 1
-    resources:
-        mem_mb=doubling(2000),
-        runtime=doubling(15),
+        RESULTS / "logs/figure3.log",
     params:
-        job=job_of(products.sweeps),
-    script:
-        "../scripts/run_job.py"
+        result=results["figure3"],
+        outcomes=results.outcomes["figure3"],
+
+
+use rule figure1 as figure4 with:
+    input:
+        **opened("figure4"),
+    output:
+        **figure_files("figure4"),
+    log:
+        RESULTS / "logs/figure4.log",
+    params:
+        result=results["figure4"],
+        outcomes=results.outcomes["figure4"],
+
+
+use rule figure1 as figure5 with:
+    input:
+        **opened("figure5"),
+    output:
+        **figure_files("figure5"),
+    log:
+        RESULTS / "logs/figure5.log",
+    params:
+        result=results["figure5"],
+        outcomes=results.outcomes["figure5"],
+
+
+use rule figure1 as figure6 with:
+    input:
+        **opened("figure6"),
+    output:
+        **figure_files("figure6"),
+    log:
+        RESULTS / "logs/figure6.log",
+    params:
+        result=results["figure6"],
+        outcomes=results.outcomes["figure6"],
+
+
+use rule figure1 as figure7 with:
+    input:
+        **opened("figure7"),
+    output:
+        **figure_files("figure7"),
+    log:
+        RESULTS / "logs/figure7.log",
+    params:
+        result=results["figure7"],
+        outcomes=results.outcomes["figure7"],

@@ -1,7 +1,14 @@
-rule write_report:
+rule report:
     """One offline page with the claims, figures, tables and every test case."""
     input:
-        products.report.inputs,
+        **(opened("report") | {"scores": plan.scores(plan.methods)}),
+        analyses=expand(RESULTS / "tables/{name}.csv", name=results.analyses),
+        figures=[
+            *expand(RESULTS / "figures/{name}.png", name=results.figures),
+            rules.comparison.output.scores[0],
+            rules.comparison.output.agreement[0],
+            *expand(rules.sweep.output.png, name=plan.config.sweeps),
+        ],
     output:
         page=RESULTS / "report.html",
     log:
@@ -11,6 +18,13 @@ rule write_report:
         mem_mb=doubling(4000),
         runtime=doubling(60),
     params:
-        job=products.report,
+        result=results["report"],
+        outcomes=results.outcomes["report"],
+        reference=results.reference,
+        group_by=results.group_by,
+        seed=plan.config.seed,
+        settings=results.settings,
+        sheet=lambda wildcards: plan.cohort.sheet,
+        captions=lambda wildcards: CAPTIONS,
     script:
-        "../scripts/run_job.py"
+        "../scripts/report.py"

@@ -1,34 +1,45 @@
 rule segment:
-    """One test sequence (or `batch` of them) by one method."""
+    """One test sequence (or `batch` of them) by one method (section 3.2). It sees no tracing."""
     input:
-        inputs_of(plan.segment),
+        basis=one(rules.prepare.output.basis),
+        stages=stages,
+        sequences=each(rules.ingest.output.sequence),
     output:
-        segmentation=WORK / "segmentations/{name}.h5",
+        segmentation=WORK / "segmentations/{method}/{name}-{key}.h5",
     log:
-        WORK / "logs/segment/{name}.log",
+        WORK / "logs/segment/{method}/{name}-{key}.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(4 + plan.config.batch),
     params:
-        job=job_of(plan.segment),
+        settings=settings_of,
     script:
-        "../scripts/run_job.py"
+        "../scripts/segment.py"
+
+
+def exported(wildcards):
+    return results.outcomes[f"export-{wildcards.method}"]
 
 
 rule export:
     """One method's masks, contours and movies."""
     input:
-        inputs_of(products.exports),
+        sequences=lambda w: matching(rules.ingest.output.sequence, exported(w).files),
+        segmentations=lambda w: matching(rules.segment.output.segmentation, exported(w).files),
+        stamp=lambda w: results[f"export-{w.method}"].stamp,
     output:
-        folder=directory(RESULTS / "segmentations/{name}"),
+        # Not the folder, which Snakemake would empty, corrected masks and all.
+        done=RESULTS / "segmentations/{method}/.exported",
     log:
-        RESULTS / "logs/export/{name}.log",
+        RESULTS / "logs/export/{method}.log",
     threads: 1
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(60),
     params:
-        job=job_of(products.exports),
+        result=lambda w: results[f"export-{w.method}"],
+        outcomes=exported,
+        movies=lambda w: results.movies(w.method),
     script:
-        "../scripts/run_job.py"
+        "../scripts/export.py"

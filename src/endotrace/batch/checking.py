@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from PIL import Image
 
 from endotrace.batch.failures import explain
-from endotrace.data.loading import load_sequence, load_tracing
-from endotrace.data.row import Row
-from endotrace.data.sheet import Sheet
-from endotrace.data.training_checks import rows_by_view, tracing_faults
 from endotrace.errors import InputError
+from endotrace.io.loading import load_sequence, load_tracing
+from endotrace.io.row import Row
+from endotrace.io.sheet import Sheet
+from endotrace.io.training_checks import rows_by_view, tracing_faults
 from endotrace.methods.serving import serving_view
 from endotrace.plots.contact_sheet import clip_card
 

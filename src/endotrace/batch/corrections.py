@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from endotrace.batch.receipts import Receipt, pixel_digest
-from endotrace.data.loading import load_labels
 from endotrace.data.phase import stated_phases
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.errors import InputError
+from endotrace.io.loading import load_labels
 
 _WAY_OUT = "it was edited and is kept: mend it, or move it away to have it made again"
 

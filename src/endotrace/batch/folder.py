@@ -6,8 +6,8 @@ from pathlib import Path
 
 from endotrace.batch import receipts
 from endotrace.batch.receipts import Receipt, read_receipt, receipt_path
-from endotrace.data import store
 from endotrace.errors import InputError
+from endotrace.io import store
 from endotrace.outputs.clip import ClipFiles, clip_files
 
 ASIDE = Path(receipts.FOLDER, "earlier")

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from endotrace.data import store
+from endotrace.clinical.measuring import ClipMeasurement
 from endotrace.data.sequence import Sequence
-from endotrace.evaluation.measuring import ClipMeasurement
+from endotrace.io import store
+from endotrace.io.fingerprint import checksum
 
 FOLDER = ".endotrace"
 
@@ -49,11 +50,6 @@ def read_receipt(path: Path) -> Receipt | None:
         return store.load(Receipt, path)
     except (OSError, KeyError, RuntimeError):
         return None
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def recipe_digest(model_file: Path, *, clicks: bool) -> str:

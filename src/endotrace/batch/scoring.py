@@ -10,15 +10,15 @@ import pandas as pd
 from endotrace.batch.failures import explain
 from endotrace.batch.folder import ClipOutputs
 from endotrace.batch.receipts import read_receipt, receipt_path
-from endotrace.data.loading import load_labels, load_sequence, load_tracing
-from endotrace.data.row import Row
+from endotrace.clinical.measurements import clip_table, with_sheet_columns
+from endotrace.clinical.measuring import ClipMeasurement, measure_tracing
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import clip_table, with_sheet_columns
-from endotrace.evaluation.measuring import ClipMeasurement, measure_tracing
 from endotrace.evaluation.metrics import METRIC_COLUMNS, metric_rows
+from endotrace.io.cells import spreadsheet_text
+from endotrace.io.loading import load_labels, load_sequence, load_tracing
+from endotrace.io.row import Row
 from endotrace.outputs.clip import TABLE
-from endotrace.outputs.table import spreadsheet_text
 
 ERRORS = {
     "fac_error": "fac_percent",

@@ -12,14 +12,14 @@ from endotrace.batch.folder import ASIDE, ClipOutputs, not_ours
 from endotrace.batch.receipts import Receipt, checksum, receipt_path
 from endotrace.batch.table import failed_clip, other_clips
 from endotrace.batch.workers import each_result
+from endotrace.clinical.measurements import measurement_table
+from endotrace.clinical.measuring import ClipMeasurement, measure_clip
 from endotrace.data import sequence as clips
-from endotrace.data import store
-from endotrace.data.loading import load_sequence
-from endotrace.data.names import folded
-from endotrace.data.row import Row
 from endotrace.errors import InputError
-from endotrace.evaluation.measurements import measurement_table
-from endotrace.evaluation.measuring import ClipMeasurement, measure_clip
+from endotrace.io import store
+from endotrace.io.loading import load_sequence
+from endotrace.io.names import folded
+from endotrace.io.row import Row
 from endotrace.methods.model import Model
 from endotrace.methods.model_file import load_model
 from endotrace.outputs.clip import TABLE, clip_files, write_clip_outputs

@@ -9,8 +9,8 @@ import numpy as np
 from endotrace.batch.failures import Failure
 from endotrace.batch.folder import finished_clips
 from endotrace.batch.receipts import checksum, path_digest
-from endotrace.data.row import Row
-from endotrace.evaluation.measuring import ClipMeasurement
+from endotrace.clinical.measuring import ClipMeasurement
+from endotrace.io.row import Row
 
 _STALE = "its mask has changed since it was measured: segment it again"
 

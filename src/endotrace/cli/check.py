@@ -19,8 +19,8 @@ def check(
 ) -> None:
     """List every problem of a sheet, and draw its tracings over its images."""
     from endotrace.batch.checking import check_row, forecast
-    from endotrace.data.sheet import Problem, inspect_sheet
-    from endotrace.data.training_checks import training_problems
+    from endotrace.io.sheet import Problem, inspect_sheet
+    from endotrace.io.training_checks import training_problems
     from endotrace.outputs.protection import check_outputs
     from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, is_contact_sheet, write_contact_sheet
 

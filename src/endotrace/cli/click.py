@@ -11,9 +11,9 @@ from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
-    from endotrace.data.row import Row
     from endotrace.data.sequence import Clicks
-    from endotrace.data.sheet import Sheet
+    from endotrace.io.row import Row
+    from endotrace.io.sheet import Sheet
 
 
 def click(
@@ -30,9 +30,9 @@ def click(
 
     They go to a copy of the sheet, saved after every clip. Run it again to carry on.
     """
-    from endotrace.data.loading import load_sequence
-    from endotrace.data.sheet import read_sheet
-    from endotrace.data.sheet_writer import check_sheet_name, write_clicks
+    from endotrace.io.loading import load_sequence
+    from endotrace.io.sheet import read_sheet
+    from endotrace.io.sheet_writer import check_sheet_name, write_clicks
     from endotrace.outputs.protection import check_outputs
 
     samples = read_sheet(sheet, require_files=False)
@@ -81,7 +81,7 @@ def click(
 
 def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":
     """The clicks in an earlier copy, which may be rewritten only if nothing else would be lost."""
-    from endotrace.data.sheet import read_sheet
+    from endotrace.io.sheet import read_sheet
 
     originals = {row.id: row for row in samples.rows}
     clicks = {}

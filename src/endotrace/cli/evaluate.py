@@ -35,7 +35,7 @@ def evaluate(
     It takes every traced row that is not marked `train`. A missing mask counts as a failure.
     """
     from endotrace.batch import scoring
-    from endotrace.data.sheet import read_sheet
+    from endotrace.io.sheet import read_sheet
     from endotrace.outputs.clip import TABLE
     from endotrace.outputs.protection import check_outputs
     from endotrace.outputs.table import write_csv

@@ -19,7 +19,7 @@ def import_camus(
     ] = None,
 ) -> None:
     """Write a sample sheet for the CAMUS data set."""
-    from endotrace.data import camus
+    from endotrace.io import camus
     from endotrace.outputs.protection import check_outputs
 
     check_outputs([out], [])

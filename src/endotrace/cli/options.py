@@ -8,7 +8,7 @@ import typer
 from endotrace.data.views import normal_view
 
 if TYPE_CHECKING:
-    from endotrace.data.row import Row
+    from endotrace.io.row import Row
 
 ViewOption = Annotated[
     str, typer.Option(metavar="NAME", help="The view of clips that state none, such as 4CH.")

@@ -12,7 +12,7 @@ from endotrace.errors import InputError
 
 if TYPE_CHECKING:
     from endotrace.batch.segmenting import Done
-    from endotrace.data.row import Row
+    from endotrace.io.row import Row
 
 
 def segment(
@@ -40,7 +40,7 @@ def segment(
     """
     from endotrace.batch.segmenting import Batch, Done
     from endotrace.batch.workers import available_cores
-    from endotrace.data.sheet import is_sheet, read_sheet, rows_without_sheet
+    from endotrace.io.sheet import is_sheet, read_sheet, rows_without_sheet
     from endotrace.outputs.clip import TABLE
 
     if not source.exists():

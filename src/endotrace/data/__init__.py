@@ -1,1 +1,1 @@
-"""Sequences, sample sheets, file formats, the working grid and the HDF5 store."""
+"""The types that all else shares, outlines, and the working grid."""

@@ -1,4 +1,4 @@
-"""From scores on the working grid to labels on the clip's own pixels."""
+"""Labels on the clip's own pixels: making them from scores, and their overlap."""
 
 import numpy as np
 from scipy import ndimage
@@ -32,3 +32,9 @@ def labels_from_scores(scores: np.ndarray, axes: tuple[Axis, Axis]) -> np.ndarra
             frame[box][(fine[index] == best) & (best > 0)] = index + 1
         frame[box][single_region((fine[0] == best) & (best > 0))] = 1
     return labels
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    """Of two boolean masks; 0 where both are empty, since an empty result is a failure."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return 2 * np.count_nonzero(first & second) / total if total else 0.0

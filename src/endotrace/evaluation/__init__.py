@@ -1,1 +1,1 @@
-"""Contour distances, clinical measurements, quality flags, statistics and claims."""
+"""Scores against a tracing, and their statistics."""

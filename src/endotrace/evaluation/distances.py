@@ -1,10 +1,11 @@
-"""Overlap of two 2-D masks, and distances between their sub-pixel contours."""
+"""Distances between the sub-pixel contours of two 2-D masks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
-from skimage.measure import find_contours
+
+from endotrace.data.outline import evenly_spaced, mask_contours
 
 _SAMPLES_PER_PIXEL = 2
 _CANDIDATE_SEGMENTS = 4
@@ -31,34 +32,6 @@ class ContourDistances:
     def hd95(self) -> float:
         """The larger of the two directed 95th percentiles, not the percentile of both pooled."""
         return float(max(np.percentile(self.from_first, 95), np.percentile(self.from_second, 95)))
-
-
-def dice(first: np.ndarray, second: np.ndarray) -> float:
-    """Of two boolean masks; 0 where both are empty, since an empty result is a failure."""
-    total = np.count_nonzero(first) + np.count_nonzero(second)
-    return 2 * np.count_nonzero(first & second) / total if total else 0.0
-
-
-def cropped(mask: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
-    """A non-empty mask's bounding box with a margin of zeros, and where its first pixel lies."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    box = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return np.pad(box, margin).astype(float), np.array([rows[0], columns[0]]) - margin
-
-
-def mask_contours(mask: np.ndarray) -> list[np.ndarray]:
-    """Each boundary as (row, column) points, midway between pixels; the last repeats the first."""
-    if not mask.any():
-        return []
-    box, corner = cropped(mask, 1)
-    return [contour + corner for contour in find_contours(box, 0.5)]
-
-
-def evenly_spaced(contour: np.ndarray, step: float) -> np.ndarray:
-    """Points about `step` apart along a closed contour whose last point repeats its first."""
-    along = np.r_[0, np.linalg.norm(np.diff(contour, axis=0), axis=1).cumsum()]
-    positions = np.linspace(0, along[-1], max(round(along[-1] / step), 3), endpoint=False)
-    return np.column_stack([np.interp(positions, along, axis) for axis in contour.T])
 
 
 def contour_distances(

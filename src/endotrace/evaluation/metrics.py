@@ -4,22 +4,36 @@ from typing import Any
 
 import numpy as np
 
+from endotrace.data.labels import dice
 from endotrace.data.sequence import Sequence, Tracing
-from endotrace.evaluation.distances import contour_distances, dice
+from endotrace.evaluation.distances import contour_distances
 
 METRIC_COLUMNS = (
     *("id", "subject", "frame", "phase", "structure"),
     *("dice", "mean_distance", "hausdorff", "hd95", "unit", "failed"),
 )
+RUN_COLUMNS = ("method", "fold", "repeat", "start", "converged", "flags")
+"""What the workflow adds to each row."""
 
 
 def metric_rows(
     sequence: Sequence, tracing: Tracing, labels: np.ndarray, structures: tuple[str, ...]
 ) -> list[dict[str, Any]]:
-    """One row per traced frame and per structure that both sides name; frames count from 1.
+    """Score a result against a tracing, in each traced frame and each structure that both name.
 
-    `labels` holds `structures[k]` as k + 1. An empty result is a failed row, with Dice 0 and no
-    distances. A structure that the expert left out of a frame is not scored there.
+    Args:
+        sequence: The clip, whose spacing gives the distances their unit.
+        tracing: From `load_tracing`. A structure that it leaves out of a frame is not scored.
+        labels: The result as (frame, row, column), which holds `structures[k]` as k + 1.
+        structures: The result's names.
+
+    Returns:
+        A dictionary for each frame and structure, with `dice`, and `mean_distance`, `hausdorff`
+        and `hd95` in `unit`. Frames count from 1. An empty result is `failed`, with Dice 0 and
+        NaN distances.
+
+    Example:
+        >>> metric_rows(clip, tracing, found.labels, found.structures)[0]["dice"]
     """
     phases = _phase_names(sequence, tracing)
     shared = [name for name in structures if name in tracing.structures]

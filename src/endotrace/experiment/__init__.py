@@ -1,1 +1,1 @@
-"""What the workflow plans and runs: folds, keyed jobs and their outcomes."""
+"""The workflow's plan: folds, keys, paths and outcomes."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from endotrace.data.row import Row
 from endotrace.data.subjects import shuffled
 from endotrace.errors import InputError
+from endotrace.io.row import Row
 from endotrace.settings.run import RunConfig
 
 

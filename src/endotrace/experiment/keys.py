@@ -16,6 +16,10 @@ def key_of(modules: Iterable[str], *values: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def key_in(path: Path) -> str:
+    return path.stem.rpartition("-")[2]
+
+
 def imported_closure(modules: Iterable[str]) -> set[str]:
     found: set[str] = set()
     waiting = list(modules)

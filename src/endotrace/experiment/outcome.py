@@ -1,14 +1,14 @@
 """One test sequence segmented by one method: what tables and figures are made from."""
 
+from collections import UserDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from endotrace.data import store
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
-from endotrace.data.working import WorkingCase
-from endotrace.methods.catalogue import training_stages
+from endotrace.experiment.stored import stored_model
+from endotrace.io import store
 from endotrace.methods.segmenting import ViewModel
-from endotrace.methods.training import Basis
 from endotrace.settings.method import Settings
 
 
@@ -18,22 +18,14 @@ class StoredModel:
 
     settings: Settings
     basis_file: Path
-    cases_file: Path
     part_files: dict[str, Path]
 
     @property
     def files(self) -> list[Path]:
-        return [self.basis_file, self.cases_file, *self.part_files.values()]
+        return [self.basis_file, *self.part_files.values()]
 
     def load(self) -> ViewModel:
-        parts = {
-            stage.name: store.load(stage.output_type, self.part_files[stage.name])
-            for stage in training_stages(self.settings)
-        }
-        return ViewModel(self.settings, store.load(Basis, self.basis_file), parts)
-
-    def training_cases(self) -> list[WorkingCase]:
-        return store.load(list[WorkingCase], self.cases_file)
+        return stored_model(self.settings, self.basis_file, self.part_files.values())
 
 
 @dataclass(frozen=True)
@@ -67,3 +59,21 @@ class Outcome:
 
     def segmentation(self) -> Segmentation:
         return store.load(Segmentation, self.segmentation_file, self.batch_index)
+
+
+class Outcomes(UserDict[str, list[Outcome]]):
+    """By method. Snakemake would record a plain dict's text, and rerun on any change in it."""
+
+    def of(self, methods: Iterable[str]) -> "Outcomes":
+        """Those of `methods` that the run has."""
+        return Outcomes({method: self[method] for method in methods if method in self})
+
+    @property
+    def everyone(self) -> list[Outcome]:
+        return [outcome for listed in self.values() for outcome in listed]
+
+    @property
+    def files(self) -> list[Path]:
+        """Their clips, tracings, segmentations and models."""
+        files = (path for one in self.everyone for path in (*one.files, *one.model.files))
+        return list(dict.fromkeys(files))

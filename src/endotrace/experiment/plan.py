@@ -1,23 +1,19 @@
-"""The keyed jobs of a run, from the sheet to each method's scores.
+"""The keyed files of a run, from the sheet to each method's scores, and what each is made from.
 
-A job's name ends in the key of its settings, its sources and its inputs' names. So methods,
+A file's name ends in the key of its settings, its sources and its inputs' keys. So methods,
 folds and runs share whatever they have in common, and a stale file can never be picked up.
 """
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from endotrace.data.row import Row
 from endotrace.data.subjects import sampled_subjects
 from endotrace.errors import InputError
 from endotrace.experiment.cohort import cohort_of, slug
 from endotrace.experiment.folds import Fold, folds_of
-from endotrace.experiment.jobs.prepare import Prepare
-from endotrace.experiment.jobs.score import Score
-from endotrace.experiment.jobs.segment import Segment
-from endotrace.experiment.jobs.train import Train
-from endotrace.experiment.keys import key_of
-from endotrace.experiment.outcome import Outcome, StoredModel
+from endotrace.experiment.keys import key_in, key_of
+from endotrace.experiment.outcome import Outcome, Outcomes, StoredModel
+from endotrace.io.row import Row
 from endotrace.methods.catalogue import (
     check_installed,
     segmenter_of,
@@ -25,8 +21,11 @@ from endotrace.methods.catalogue import (
     used_settings,
 )
 from endotrace.methods.serving import serving_view
+from endotrace.methods.stage import Stage
 from endotrace.settings.method import Settings
 from endotrace.settings.run import RunConfig
+
+_FITTING = ("endotrace.methods.stage", "endotrace.io.store")
 
 
 class Plan:
@@ -36,12 +35,19 @@ class Plan:
         self.methods = config.method_settings()
         self.cohort = cohort_of(config)
         self.folds = folds_of(self.cohort.rows, config)
-        self.prepare: dict[str, Prepare] = {}
-        self.train: dict[str, Train] = {}
-        self.segment: dict[str, Segment] = {}
-        self.score: dict[str, Score] = {}
-        self.outcomes: dict[str, list[Outcome]] = {}
+        self.rows = {self.cohort.keys[row.id]: row for row in self.cohort.rows}
+
+        # These three are by key, like `rows`.
+        self.inputs: dict[str, list[Path]] = {}
+        self.settings: dict[str, Settings] = {}
+        self.stages: dict[str, Stage] = {}
+
+        self.training_lists: dict[Path, list[str]] = {}
+        self.outcomes = Outcomes()
         self.score_files: dict[str, Path] = {}
+        # Methods that share a file leave it with the one that had it first, in this run or before.
+        folders = (self.work / name for name in ("stages", "segmentations"))
+        self._files = {key_in(p): p for folder in folders for p in folder.glob("*/[!.]*.h5")}
         for variant, changed in config.changed_settings().items():
             refuse_idle_changes(variant, changed, self.methods[variant])
         for method, settings in self.methods.items():
@@ -49,9 +55,12 @@ class Plan:
             self.outcomes[method] = [o for fold in self.folds for o in self._test(method, fold)]
             self.score_files[method] = self._score(method)
 
-    def _files(self, row: Row) -> tuple[Path, Path]:
-        name = self.cohort.names[row.id]
-        return self.work / f"sequences/{name}.h5", self.work / f"tracings/{name}.h5"
+    def scores(self, methods: Iterable[str]) -> list[Path]:
+        return [self.score_files[method] for method in methods]
+
+    def _keyed(self, folder: str, method: str, name: str, key: str, inputs: list[Path]) -> Path:
+        self.inputs[key], self.settings[key] = inputs, self.methods[method]
+        return self._files.setdefault(key, self.work / folder / slug(method) / f"{name}-{key}.h5")
 
     def _test(self, method: str, fold: Fold) -> Iterator[Outcome]:
         settings = self.methods[method]
@@ -68,37 +77,40 @@ class Plan:
             if len({row.subject for row in examples}) < 2:
                 which = f"view {view}" if view else "the rows with no view"
                 raise InputError(f"fold {fold.number} has only 1 subject to train {which} on")
-            model = self._model(examples, settings)
-            yield from self._segment(method, fold, model, rows)
+            yield from self._segment(method, fold, self._model(method, examples), rows)
 
-    def _model(self, training: list[Row], settings: Settings) -> StoredModel:
-        names = [self.cohort.names[row.id] for row in training]
-        basis = key_of([Prepare.__module__], names, settings.grid.model_dump())
-        self.prepare[basis] = Prepare([self._files(row) for row in training], settings.grid)
-        cases = self.work / f"training/{basis}/cases.h5"
+    def _model(self, method: str, training: list[Row]) -> StoredModel:
+        settings = self.methods[method]
+        names = [self.cohort.sequence_file(row).name for row in training]
+        modules = ("endotrace.methods.training", "endotrace.io.store")
+        prepared = key_of(modules, names, settings.grid.model_dump())
+        folder = self.work / "training" / prepared
+        self.training_lists[folder / "examples.txt"] = names
+        self.inputs[prepared] = [file for row in training for file in self.cohort.files(row)]
+        self.settings[prepared] = settings
         parts: dict[str, Path] = {}
         for stage in training_stages(settings):
-            needs = {need: parts[need.name] for need in stage.needs}
-            depends = settings.values_of(stage.all_reads), basis, _stems(needs.values())
-            name = f"{stage.name}-{key_of({Train.__module__, *stage.modules}, *depends)}"
-            self.train[name] = Train(stage, settings, cases, needs)
-            parts[stage.name] = self.work / f"stages/{name}.h5"
-        return StoredModel(settings, cases.with_name("basis.h5"), cases, parts)
+            needs = [parts[need.name] for need in stage.needs]
+            depends = stage.name, settings.values_of(stage.all_reads), prepared, _keys(needs)
+            key = key_of({*_FITTING, *stage.modules}, *depends)
+            self.stages[key] = stage
+            inputs = [folder / "cases.h5", *needs]
+            parts[stage.name] = self._keyed("stages", method, stage.name, key, inputs)
+        return StoredModel(settings, folder / "basis.h5", parts)
 
     def _segment(
         self, method: str, fold: Fold, model: StoredModel, rows: list[Row]
     ) -> Iterator[Outcome]:
         segmenter = segmenter_of(model.settings)
-        modules = {Segment.__module__, *segmenter.modules}
+        modules = {"endotrace.experiment.stored", *segmenter.modules}
         values = model.settings.values_of({"seed", "start", *segmenter.all_reads})
-        model_key = key_of(modules, segmenter.function, values, _stems(model.part_files.values()))
+        model_key = key_of(modules, segmenter.function, values, _keys(model.part_files.values()))
         for first in range(0, len(rows), self.config.batch):
             batch = rows[first : first + self.config.batch]
-            sequences = [self._files(row)[0] for row in batch]
-            name = f"{slug(batch[0].id)}-{key_of((), model_key, _stems(sequences))}"
-            self.segment[name] = Segment(model, sequences)
+            sequences = [self.cohort.sequence_file(row) for row in batch]
+            key, inputs = key_of((), model_key, _keys(sequences)), [*model.files, *sequences]
+            file = self._keyed("segmentations", method, slug(batch[0].id), key, inputs)
             for index, row in enumerate(batch):
-                sequence_file, tracing_file = self._files(row)
                 yield Outcome(
                     method=method,
                     repeat=fold.repeat,
@@ -107,18 +119,18 @@ class Plan:
                     subject=row.subject,
                     columns={**({"view": row.view} if row.view else {}), **row.extra},
                     model=model,
-                    sequence_file=sequence_file,
-                    tracing_file=tracing_file if row.traced else None,
-                    segmentation_file=self.work / f"segmentations/{name}.h5",
+                    sequence_file=sequences[index],
+                    tracing_file=self.cohort.tracing_file(row) if row.traced else None,
+                    segmentation_file=file,
                     batch_index=index,
                 )
 
     def _score(self, method: str) -> Path:
         outcomes = self.outcomes[method]
-        listed = [(o.repeat, o.fold, o.columns, o.segmentation_file.stem) for o in outcomes]
-        name = f"{slug(method)}-{key_of([Score.__module__], method, listed)}"
-        self.score[name] = Score(outcomes)
-        return self.work / f"scores/{name}.h5"
+        listed = [(o.repeat, o.fold, o.columns, key_in(o.segmentation_file)) for o in outcomes]
+        key = key_of(["endotrace.experiment.scores"], method, listed)
+        self.inputs[key] = self.outcomes.of([method]).files
+        return self.work / f"scores/{slug(method)}-{key}.h5"
 
 
 def refuse_idle_changes(variant: str, changed: list[str], settings: Settings) -> None:
@@ -129,5 +141,5 @@ def refuse_idle_changes(variant: str, changed: list[str], settings: Settings) ->
             raise InputError(f"{variant}: its method does not use the setting '{name}'")
 
 
-def _stems(paths: Iterable[Path]) -> list[str]:
-    return [path.stem for path in paths]
+def _keys(paths: Iterable[Path]) -> list[str]:
+    return [key_in(path) for path in paths]

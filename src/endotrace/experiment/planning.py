@@ -8,11 +8,11 @@ from typing import Any
 
 from endotrace.errors import InputError
 from endotrace.experiment.plan import Plan
-from endotrace.experiment.products import Products
+from endotrace.experiment.results import Results
 from endotrace.settings.run import RunConfig
 
 
-def plan_run(config: Mapping[str, Any], captions: Path) -> tuple[Plan, Products]:
+def plan_run(config: Mapping[str, Any], captions: Path) -> tuple[Plan, Results]:
     """Bad input ends the run here, before any job, with its message and exit status 2."""
     launched = {
         name: os.environ.get(f"ENDOTRACE_{name.upper()}") for name in ("samples", "results")
@@ -20,7 +20,7 @@ def plan_run(config: Mapping[str, Any], captions: Path) -> tuple[Plan, Products]
     try:
         values = {**config, **{name: path for name, path in launched.items() if path}}
         plan = Plan(RunConfig.parse(values, "config"))
-        return plan, Products(plan, captions)
+        return plan, Results(plan, captions)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         # Snakemake would bury even SystemExit under a traceback of the Snakefile.

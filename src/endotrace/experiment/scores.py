@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from endotrace.data import store
-from endotrace.evaluation.measurements import clip_table, measurement_table, with_sheet_columns
-from endotrace.evaluation.measuring import ClipMeasurement, measure_clip, measure_tracing
-from endotrace.evaluation.metrics import metric_rows
-from endotrace.experiment.jobs.score import RUN_COLUMNS
+from endotrace.clinical.measurements import clip_table, measurement_table, with_sheet_columns
+from endotrace.clinical.measuring import ClipMeasurement, measure_clip, measure_tracing
+from endotrace.evaluation.metrics import RUN_COLUMNS, metric_rows
 from endotrace.experiment.outcome import Outcome
+from endotrace.io import store
 from endotrace.methods.training import Basis
 
 _FIRST = ["method", "fold", "start", "id", "frame", "structure"]
@@ -60,8 +59,13 @@ def scores_of(outcomes: list[Outcome]) -> Scores:
     return Scores(outcomes[0].method, stored, clips)
 
 
-def load_scores(paths: Iterable[Path]) -> list[Scores]:
+def load_scores(paths: Iterable[Path | str]) -> list[Scores]:
     return [store.load(Scores, path) for path in paths]
+
+
+def load_metrics(paths: Iterable[Path | str]) -> pd.DataFrame:
+    scores = load_scores(paths)
+    return metrics_table(scores) if scores else pd.DataFrame()
 
 
 def metrics_table(scores: list[Scores]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from endotrace.compiled import compiled
-from endotrace.logistic.kernel import KernelExpansion
+from endotrace.template.kernel import KernelExpansion
 
 _FEATURES = 6
 _BLOCK = 256

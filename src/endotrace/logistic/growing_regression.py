@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from endotrace.logistic.kernel import gaussian_kernel, softplus
+from endotrace.template.kernel import gaussian_kernel, softplus
 
 _NEWTON_STEPS = 50
 _CURVATURE_SAMPLES = 3000

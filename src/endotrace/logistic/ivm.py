@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from endotrace.logistic.growing_regression import GrowingRegression
-from endotrace.logistic.kernel import KernelExpansion
 from endotrace.logistic.moving_vectors import moved_vectors
+from endotrace.template.kernel import KernelExpansion
 
 _PATIENCE = 5
 """Gains are averaged over this many vectors, since one draw of candidates may be poor."""

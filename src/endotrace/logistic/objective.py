@@ -9,10 +9,10 @@ import numpy as np
 
 from endotrace.logistic.extended_image import grey_derivatives, template_features
 from endotrace.logistic.fused import logit_and_gradient
-from endotrace.logistic.kernel import KernelExpansion, softplus
 from endotrace.logistic.window import Window
 from endotrace.settings.paper import LevelSetSettings
 from endotrace.template.distance import EDGE_PX, dirac, heaviside
+from endotrace.template.kernel import KernelExpansion, softplus
 from endotrace.template.pose import Pose, pose_derivatives
 from endotrace.template.shape import Shape
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from endotrace.errors import InputError
 from endotrace.methods.cascade import recipe as cascade
-from endotrace.methods.excerpt import recipe as excerpt
+from endotrace.methods.corrective import recipe as corrective
 from endotrace.methods.paper import recipe as paper
 from endotrace.methods.peers import recipe as peers
 from endotrace.methods.stage import Stage
@@ -13,7 +13,7 @@ from endotrace.settings.method import Settings
 
 _HOSTS = {**paper.HOSTS, **cascade.HOSTS, **peers.HOSTS}
 
-REFERENCE = Stage("reference", "endotrace.evaluation.quality:fit_reference")
+REFERENCE = Stage("reference", "endotrace.methods.reference:learn_reference")
 """What the training set looks like; every method learns it, for the quality flags."""
 
 
@@ -25,7 +25,7 @@ def host_of(settings: Settings) -> Stage | None:
 def segmenter_of(settings: Settings) -> Stage:
     host = host_of(settings)
     if settings.corrective.stages:
-        return excerpt.corrective_segmenter(host, settings)
+        return corrective.corrective_segmenter(host, settings)
     if host is None:
         raise InputError("host 'none' needs corrective.stages of 1 or more")
     return host

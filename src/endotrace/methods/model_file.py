@@ -7,8 +7,8 @@ from pathlib import Path
 
 import h5py
 
-from endotrace.data import store
 from endotrace.errors import InputError
+from endotrace.io import store
 from endotrace.methods.catalogue import check_installed, training_stages
 from endotrace.methods.migrations import MIGRATIONS
 from endotrace.methods.model import Model

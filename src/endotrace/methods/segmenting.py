@@ -10,11 +10,11 @@ from endotrace.data.labels import labels_from_scores
 from endotrace.data.phase import completed_phases
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.data.working import Estimate, WorkingSequence
-from endotrace.evaluation.quality import assess
 from endotrace.methods.catalogue import REFERENCE, segmenter_of
 from endotrace.methods.stage import Parts
 from endotrace.methods.start import with_click_error
 from endotrace.methods.training import Basis
+from endotrace.quality.flags import assess
 from endotrace.settings.method import Settings
 
 

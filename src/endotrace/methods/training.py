@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from endotrace.data.grid import Grid, choose_grid, working_case
 from endotrace.data.sequence import Sequence, Tracing
-from endotrace.data.training_checks import tracing_faults
 from endotrace.data.working import WorkingCase
 from endotrace.errors import InputError
+from endotrace.io.training_checks import tracing_faults
 from endotrace.settings.common import GridSettings
 
 Example = Callable[[], tuple[Sequence, Tracing]]

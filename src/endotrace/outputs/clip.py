@@ -4,9 +4,9 @@ from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
-from endotrace.data.names import checked_id
-from endotrace.data.nifti_writer import write_nifti
 from endotrace.data.sequence import Segmentation, Sequence
+from endotrace.io.names import checked_id
+from endotrace.io.nifti_writer import write_nifti
 from endotrace.outputs.contours import write_contours
 
 TABLE = "measurements.csv"

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from endotrace.atomic import atomic_path
+from endotrace.data.outline import smooth_outline
 from endotrace.data.sequence import Segmentation
-from endotrace.evaluation.outline import smooth_outline
-from endotrace.outputs.table import spreadsheet_text
+from endotrace.io.cells import spreadsheet_text
 
 
 def closed_outlines(labels: np.ndarray, count: int) -> Iterator[tuple[int, np.ndarray]]:

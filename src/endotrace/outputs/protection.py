@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from endotrace.data.fingerprint import stored_files
 from endotrace.errors import InputError
+from endotrace.io.fingerprint import stored_files
 
 _PARTIAL = re.compile(r"\.partial-\d+-(.+)")
 

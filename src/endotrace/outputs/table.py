@@ -7,16 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from endotrace.atomic import atomic_path
+from endotrace.io.cells import spreadsheet_text
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&~!$])")
-
-
-def spreadsheet_text(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
 
 
 def write_csv(table: pd.DataFrame, path: Path | str) -> None:

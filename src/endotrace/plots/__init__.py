@@ -1,1 +1,1 @@
-"""One module per figure."""
+"""Plots that serve any method or data, and the style that all figures share."""

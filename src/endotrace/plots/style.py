@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 WIDTH = 7.0
 """Of a two-column page, in inches."""
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER = PALETTE = (
+BLUE, ORANGE, _, _, SKY, AMBER = PALETTE = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00",
 )  # fmt: skip
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""

@@ -15,6 +15,11 @@ def subject_ids(settings: SimulationSettings) -> list[str]:
     return [subject_id(index) for index in range(settings.subjects)]
 
 
+def file_names(clip_id: str) -> tuple[str, str]:
+    """Of a clip and of its tracing."""
+    return f"{clip_id}.nii.gz", f"{clip_id}_mask.nii.gz"
+
+
 def write_cohort(folder: Path | str, settings: SimulationSettings) -> Path:
     """Write each subject's clip and mask as NIfTI, then the sheet, whose path is returned."""
     rows = [_write_subject(Path(folder), index, settings) for index in range(settings.subjects)]
@@ -28,11 +33,11 @@ def write_cohort(folder: Path | str, settings: SimulationSettings) -> Path:
 
 def _write_subject(folder: Path, index: int, settings: SimulationSettings) -> dict[str, object]:
     """Write one subject's files, and return its row of the sheet."""
-    from endotrace.data.nifti_writer import write_nifti
+    from endotrace.io.nifti_writer import write_nifti
     from endotrace.simulation.subject import simulate_subject
 
     sequence, tracing = simulate_subject(index, settings)
-    image, mask = f"{sequence.id}.nii.gz", f"{sequence.id}_mask.nii.gz"
+    image, mask = file_names(sequence.id)
     write_nifti(folder / image, sequence.frames, sequence)
     write_nifti(folder / mask, tracing.labels, sequence)
     row: dict[str, object] = {"id": sequence.id, "image": image, "mask": mask}

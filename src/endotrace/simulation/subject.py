@@ -17,7 +17,18 @@ _CLICK_DISTANCE = 35
 def simulate_subject(
     index: int, settings: SimulationSettings | None = None
 ) -> tuple[Sequence, Tracing]:
-    """Subject `index`, from 0. The seed and the index alone decide who the subject is."""
+    """Simulate one short-axis subject. The seed and the index alone decide who it is.
+
+    Args:
+        index: The subject's number, from 0.
+        settings: The seed, the frames and the image's side; by default the built-in cohort's.
+
+    Returns:
+        The clip, with its two clicks, and its exact tracing. Both are (frame, row, column).
+
+    Example:
+        >>> clip, tracing = simulate_subject(0, SimulationSettings(frames=8))
+    """
     settings = settings or SimulationSettings()
     random = np.random.default_rng([settings.seed, index])
     heart = Heart.draw(random)

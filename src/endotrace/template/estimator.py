@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from endotrace.data.working import WorkingSequence
-from endotrace.logistic.kernel import KernelExpansion
 from endotrace.settings.paper import EstimatorSettings
 from endotrace.template.alignment import click_direction
 from endotrace.template.descriptors import end_images, histogram, polar_tiles
 from endotrace.template.intensity import Intensity
+from endotrace.template.kernel import KernelExpansion
 from endotrace.template.pose import Pose
 from endotrace.template.shape import Shape
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from endotrace.logistic.kernel import KernelExpansion, gaussian_kernel
 from endotrace.settings.paper import EstimatorSettings
+from endotrace.template.kernel import KernelExpansion, gaussian_kernel
 
 _FOLDS = 4
 

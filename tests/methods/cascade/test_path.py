@@ -10,9 +10,9 @@ import pytest
 from scipy import ndimage
 from workflow_runs import QUICK
 
+from endotrace.data.labels import dice
 from endotrace.data.sequence import Tracing
 from endotrace.errors import InputError
-from endotrace.evaluation.distances import dice
 from endotrace.methods.model import fit_model
 from endotrace.methods.model_file import FORMAT_VERSION, load_model, save_model
 from endotrace.settings.method import settings_of

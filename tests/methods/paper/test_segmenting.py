@@ -7,9 +7,9 @@ import pytest
 from drawn_hearts import quick_settings, random_heart, train, trained
 from numpy.testing import assert_allclose, assert_array_equal
 
-from endotrace.data import store
+from endotrace.data.labels import dice
 from endotrace.data.sequence import Clicks
-from endotrace.evaluation.distances import dice
+from endotrace.io import store
 from endotrace.methods.paper.inspection import inspect
 from endotrace.methods.paper.recipe import HOSTS
 from endotrace.template.pose import Pose
@@ -114,7 +114,7 @@ def test_inspection_rebuilds_the_last_iteration():
 
 _SEGMENT_FROM_FILES = """
 import sys
-from endotrace.data import store
+from endotrace.io import store
 from endotrace.data.working import WorkingSequence
 from endotrace.methods.paper.recipe import HOSTS
 from endotrace.settings.method import settings_of

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from ring_hearts import ring_heart, training_hearts
 
-from endotrace.data import store
+from endotrace.data.labels import dice
 from endotrace.data.sequence import Clicks
-from endotrace.evaluation.distances import dice
+from endotrace.io import store
 from endotrace.methods.catalogue import segmenter_of
 from endotrace.methods.peers.atlas.fusion import fused
 from endotrace.methods.peers.chan_vese import Tuning, evolved

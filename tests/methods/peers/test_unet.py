@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from ring_hearts import ring_heart, training_hearts
 
-from endotrace.data import store
+from endotrace.data.labels import dice
 from endotrace.errors import InputError
-from endotrace.evaluation.distances import dice
+from endotrace.io import store
 from endotrace.methods.model import fit_model
 from endotrace.methods.peers.recipe import HOSTS, UNET
 from endotrace.settings.method import settings_of

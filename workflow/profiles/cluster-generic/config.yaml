@@ -8,6 +8,6 @@ latency-wait: 60 # seconds for a shared file system to show a job's outputs
 
 # Reading or segmenting a clip takes a second or two, less than a submission does. So twenty
 # share one, and with one core to a submission they run in turn.
-groups: { ingest: ingest, segment: segment, draw: draw }
+groups: { ingest: ingest, segment: segment, figure1: draw, figure2: draw, figure3: draw, figure4: draw, figure5: draw, figure6: draw, figure7: draw }
 group-components: { ingest: 20, segment: 20, draw: 20 }
 cores: 1

@@ -6,7 +6,7 @@ retries: 2 # each doubles the job's memory and run time
 
 # Reading or segmenting a clip takes a second or two, less than a submission does. So twenty
 # share one, and with one core to a submission they run in turn.
-groups: { ingest: ingest, segment: segment, draw: draw }
+groups: { ingest: ingest, segment: segment, figure1: draw, figure2: draw, figure3: draw, figure4: draw, figure5: draw, figure6: draw, figure7: draw }
 group-components: { ingest: 20, segment: 20, draw: 20 }
 cores: 1
 

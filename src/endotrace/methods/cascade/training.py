@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from endotrace.cascade.augmentation import augmented, effort
+from endotrace.cascade.boundary import fit_network
+from endotrace.cascade.network import Network
+from endotrace.cascade.regression import Step, fit_cascade
+from endotrace.cascade.shape import Shape, fit_shape
+from endotrace.cascade.steps import POSE_PROBLEMS, SHAPE_PROBLEMS
+from endotrace.cascade.structures import Surroundings, fit_surroundings
 from endotrace.data.working import WorkingCase
 from endotrace.methods.stage import Parts
-from endotrace.path.cascade.augmentation import augmented, effort
-from endotrace.path.cascade.boundary import fit_network
-from endotrace.path.cascade.network import Network
-from endotrace.path.cascade.regression import Step, fit_cascade
-from endotrace.path.cascade.shape import Shape, fit_shape
-from endotrace.path.cascade.steps import POSE_PROBLEMS, SHAPE_PROBLEMS
-from endotrace.path.cascade.structures import Surroundings, fit_surroundings
 from endotrace.settings.method import Settings
 
 

@@ -13,10 +13,10 @@ from endotrace.logistic.extended_image import (
     template_features,
 )
 from endotrace.logistic.fused import logit_and_gradient
-from endotrace.logistic.kernel import KernelExpansion
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
 from endotrace.template.distance import heaviside
+from endotrace.template.kernel import KernelExpansion
 from endotrace.template.pose import Pose, pixel_points
 
 

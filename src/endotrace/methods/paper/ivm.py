@@ -3,10 +3,10 @@
 import numpy as np
 
 from endotrace.data.working import WorkingCase
-from endotrace.logistic.kernel import KernelExpansion
 from endotrace.logistic.training_pixels import training_pixels
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
+from endotrace.template.kernel import KernelExpansion
 
 
 def sample_pixels(

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.segmentation import chan_vese
 
+from endotrace.data.labels import dice
 from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
-from endotrace.evaluation.distances import dice
 from endotrace.methods.peers.recipe import PLACED_SHAPE
 from endotrace.methods.peers.regions import region_nearest, window_around
 from endotrace.methods.stage import Parts

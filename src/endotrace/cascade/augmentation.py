@@ -1,0 +1,110 @@
+"""Stretching ten subjects: copies of their frames with new shapes, walls and brightness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from endotrace.cascade.contours import centred, complex_normal, similarity, spline_weights
+from endotrace.cascade.filters import Pyramid, blurred, pyramid
+from endotrace.cascade.kernels import sample
+from endotrace.cascade.shape import Shape
+from endotrace.data.working import WorkingCase
+from endotrace.settings.path import AugmentationSettings
+
+_KNOTS = 17
+_MARGIN_RADII = 1.7
+_MOST_SHAPE_BLEND = 0.7
+_MOST_EFFORT = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    images: list[Pyramid]
+    contours: np.ndarray
+
+
+def effort(cases: list[WorkingCase]) -> float:
+    """How much more training than for ten subjects these are worth."""
+    return float(np.clip(np.sqrt(len({case.subject for case in cases}) / 10), 1, _MOST_EFFORT))
+
+
+def augmented(
+    cases: list[WorkingCase],
+    shape: Shape,
+    settings: AugmentationSettings,
+    random: np.random.Generator,
+) -> Copies:
+    """Every sequence gets an equal share of the copies, however many of its frames are traced."""
+    frames = [frame for case in cases for frame in case.sequence.frames]
+    counts = [len(case.cavity) for case in cases]
+    shares = np.cumsum(np.repeat(1 / np.array(counts), counts)) / len(cases)
+    total = round(settings.copies * effort(cases))
+    sources = np.searchsorted(shares, (np.arange(total) + random.random()) / (total + 1e-6))
+    canvas = _Canvas(shape, settings, random)
+    images, contours = [], []
+    for source in sources:
+        image, contour = canvas.warped(frames[source], shape.contours[source])
+        images.append(pyramid(canvas.relit(image / 255), shape.radius))
+        contours.append(contour)
+    return Copies(images, np.array(contours))
+
+
+class _Canvas:
+    """A square about the cavity. Smooth fields are drawn on a few knots and interpolated."""
+
+    def __init__(
+        self, shape: Shape, settings: AugmentationSettings, random: np.random.Generator
+    ) -> None:
+        self.shape, self.settings, self.random = shape, settings, random
+        self.radius = shape.radius
+        self.side = int(2 * (np.abs(shape.template).max() + _MARGIN_RADII * self.radius))
+        axis = np.linspace(-1, 1, _KNOTS) * (self.side - 1) / 2
+        self.knots = axis[:, None] + 1j * axis
+        self.spline = ndimage.zoom(
+            np.eye(_KNOTS, dtype=np.float32), (self.side / _KNOTS, 1), mode="nearest"
+        )
+
+    def warped(self, frame: np.ndarray, contour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`frame` with its cavity carried onto a new contour, and that contour."""
+        target = self._new_contour(contour)
+        origins = (spline_weights(target, self.knots, 0.02) @ contour).reshape(self.knots.shape)
+        away = np.abs(self.knots[..., None] - target).min(axis=-1) / (0.7 * self.radius)
+        push = (self._field(1.3) + 1j * self._field(1.3)) * np.minimum(away, 1.5)
+        origins += self.settings.surroundings * self.radius * push
+        rows, columns = self._filled(origins.real), self._filled(origins.imag)
+        # Interpolating between knots moves the contour a little: find where it really lands.
+        gain, landed = 0.8 * similarity(centred(contour), target), target - self.knots[0, 0]
+        for _ in range(5):
+            at = landed.astype(np.complex64)
+            landed = landed + gain * (contour - sample(rows, at) - 1j * sample(columns, at))
+        return sample(frame, rows + 1j * columns).reshape(rows.shape), landed
+
+    def relit(self, image: np.ndarray) -> np.ndarray:
+        settings, random = self.settings, self.random
+        image = np.maximum(image, 1e-4) ** float(np.exp(settings.gamma * random.normal()))
+        image *= np.exp(settings.gain * self._filled(self._field(2.0)))
+        image += settings.haze * random.random() * np.maximum(self._filled(self._field(1.0)), 0)
+        if random.random() < 0.3:
+            image = blurred(image, random.choice([0.027, 0.04]) * self.radius)
+        return np.minimum(image, 1.1)
+
+    def _new_contour(self, contour: np.ndarray) -> np.ndarray:
+        settings, random, template = self.settings, self.random, self.shape.template
+        pair = np.array([contour, random.choice(self.shape.contours)])
+        poses = similarity(template, pair)
+        own, other = centred(pair) / poses
+        form = own + random.uniform(0, _MOST_SHAPE_BLEND) * (other - own)
+        form += settings.stretch * complex_normal(random, 1) * form.conj()
+        angles = (complex_normal(random, 8).conj() * form[:, None]).real / self.radius
+        waves = np.cos(angles + random.uniform(0, 2 * np.pi, 8)) @ complex_normal(random, 8)
+        form += settings.bend * self.radius * waves / 2
+        turn = settings.scale * random.normal() + 1j * settings.rotation * random.normal()
+        return form * poses[0] * np.exp(turn)
+
+    def _field(self, sigma: float) -> np.ndarray:
+        field = blurred(self.random.standard_normal((_KNOTS, _KNOTS)), sigma)
+        return (field - field.mean()) / field.std()
+
+    def _filled(self, field: np.ndarray) -> np.ndarray:
+        return self.spline @ field.astype(np.float32) @ self.spline.T

@@ -1,0 +1,1 @@
+"""What a lab reports: beats, volumes and the tables of measurements."""

@@ -1,0 +1,169 @@
+"""Clinical measurements as tables: by clip, by beat and by frame."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from endotrace.clinical.beats import Beat
+from endotrace.clinical.measuring import ClipMeasurement
+from endotrace.clinical.volumes import simpson_ml
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cells = dict[str, Any]
+
+_BIPLANE_VIEWS = ["2CH", "4CH"]
+_HEADLINE = ["fac_percent", "ef_percent", "biplane_ef_percent", "flags"]
+_DETAIL = [
+    *("beats", "ed_frame", "es_frame", "ed_area", "es_area", "ed_long_axis", "es_long_axis"),
+    *("edv_ml", "esv_ml", "biplane_edv_ml", "biplane_esv_ml", "biplane_flags"),
+    *("trained_on", "notes"),
+]
+_CLIP_COLUMNS = ["id", "subject", "view", *_HEADLINE, "unit", *_DETAIL]
+_ALL_COLUMNS = [
+    *("id", "subject", "view", "level", "beat", "frame", *_HEADLINE),
+    *("phase", "time_ms", "area", "long_axis", "unit", "volume_ml", *_DETAIL),
+]
+_COUNTS = ("beat", "beats", "frame", "ed_frame", "es_frame")
+
+
+def clip_table(clips: list[ClipMeasurement]) -> "pd.DataFrame":
+    """One row per clip. Biplane figures pair a subject's two views, so give one method's clips."""
+    return _table(list(_clip_rows(clips)), _CLIP_COLUMNS)
+
+
+def measurement_table(clips: list[ClipMeasurement]) -> "pd.DataFrame":
+    """A row for each clip, then for each beat, then for each frame; `level` says which."""
+    rows = [
+        *_clip_rows(clips),
+        *((clip, cells) for clip in clips for cells in _beat_cells(clip)),
+        *((clip, cells) for clip in clips for cells in _frame_cells(clip)),
+    ]
+    return _table(rows, _ALL_COLUMNS)
+
+
+def with_sheet_columns(table: "pd.DataFrame", columns: list[dict[str, str]]) -> "pd.DataFrame":
+    """`table` with each row's sheet columns after its own; a taken name gets `sheet_` in front."""
+    import pandas as pd
+
+    carried = pd.DataFrame(columns, index=table.index).fillna("")
+    for name in table.columns.intersection(carried.columns):
+        free = name
+        while free in table.columns or free in carried.columns:
+            free = f"sheet_{free}"
+        carried = carried.rename(columns={name: free})
+    return pd.concat([table, carried], axis=1)
+
+
+def _table(rows: list[tuple[ClipMeasurement, Cells]], columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame([_identity(clip) | cells for clip, cells in rows], columns=columns)
+    table = table.astype({name: "Int64" for name in _COUNTS if name in columns})
+    carried = [{k: v for k, v in clip.columns.items() if k != "view"} for clip, _ in rows]
+    return with_sheet_columns(table, carried)
+
+
+def _identity(clip: ClipMeasurement) -> Cells:
+    """Flags stand in every row, so that no filter on the table can lose them."""
+    return {
+        "id": clip.id,
+        "subject": clip.subject,
+        "view": clip.view,
+        "unit": clip.unit,
+        "flags": ";".join(clip.flags),
+        "trained_on": clip.trained_on,
+        "phase": "",
+        "biplane_flags": "",
+        "notes": "",
+    }
+
+
+def _clip_rows(clips: list[ClipMeasurement]) -> Iterator[tuple[ClipMeasurement, Cells]]:
+    apical = defaultdict(list)
+    for clip in clips:
+        if clip.view in _BIPLANE_VIEWS:
+            apical[clip.subject].append(clip)
+    for clip in clips:
+        beats, notes = clip.counted_beats, clip.notes
+        cells = {"level": "clip", "beats": len(beats)} | _stroke(clip, beats)
+        pair = apical[clip.subject] if clip.view in _BIPLANE_VIEWS else []
+        if sorted(other.view for other in pair) == _BIPLANE_VIEWS:
+            cells |= _biplane(*pair)
+        elif len({other.view for other in pair}) == 2:
+            notes += ("no biplane figures: the subject has several clips of one view",)
+        yield clip, cells | {"notes": "; ".join(notes)}
+
+
+def _beat_cells(clip: ClipMeasurement) -> Iterator[Cells]:
+    for number, beat in enumerate(clip.beats, 1):
+        flags = dict.fromkeys(clip.flags + (("partial-beat",) if beat.partial else ()))
+        yield _stroke(clip, [beat]) | {
+            "level": "beat",
+            "beat": number,
+            "flags": ";".join(flags),
+            "notes": "stated in the sheet" if beat.stated else "",
+        }
+
+
+def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
+    marks = {
+        frame: {"phase": phase, "beat": number}
+        for number, beat in enumerate(clip.beats, 1)
+        for frame, phase in ((beat.ed_frame, "ED"), (beat.es_frame, "ES"))
+    }
+    for frame in np.flatnonzero(~np.isnan(clip.areas)).tolist():
+        yield marks.get(frame, {}) | {
+            "level": "frame",
+            "frame": frame + 1,
+            "time_ms": frame * (clip.frame_time_ms or np.nan),
+            "area": clip.areas[frame],
+            "long_axis": clip.lengths[frame],
+            "volume_ml": _volume(clip, [frame]) if clip.unit == "mm" else np.nan,
+        }
+
+
+def _ends(beats: list[Beat]) -> tuple[list[int], list[int]]:
+    return [beat.ed_frame for beat in beats], [beat.es_frame for beat in beats]
+
+
+def _volume(clip: ClipMeasurement, frames: list[int]) -> float:
+    discs = clip.discs(frames)
+    return simpson_ml(discs, discs)
+
+
+def _percent_lost(before: float, after: float) -> float:
+    return 100 * (1 - after / before) if before > 0 and after > 0 else np.nan
+
+
+def _stroke(clip: ClipMeasurement, beats: list[Beat]) -> Cells:
+    """From the mean ED and the mean ES of `beats`."""
+    if not beats:
+        return {}
+    ed, es = _ends(beats)
+    edv, esv = _volume(clip, ed), _volume(clip, es)
+    cells: Cells = {"ef_percent": _percent_lost(edv, esv)}
+    for name, frames, volume in (("ed", ed, edv), ("es", es, esv)):
+        cells[f"{name}_frame"] = frames[0] + 1 if len(frames) == 1 else None
+        cells[f"{name}_area"] = clip.areas[frames].mean()
+        cells[f"{name}_long_axis"] = clip.lengths[frames].mean()
+        cells[f"{name}v_ml"] = volume if clip.unit == "mm" else np.nan
+    return cells | {"fac_percent": _percent_lost(cells["ed_area"], cells["es_area"])}
+
+
+def _biplane(one: ClipMeasurement, other: ClipMeasurement) -> Cells:
+    if not (one.beats and other.beats and one.unit == other.unit == "mm"):
+        return {}
+    edv, esv = (
+        simpson_ml(one.discs(ours), other.discs(theirs))
+        for ours, theirs in zip(_ends(one.counted_beats), _ends(other.counted_beats), strict=True)
+    )
+    return {
+        "biplane_edv_ml": edv,
+        "biplane_esv_ml": esv,
+        "biplane_ef_percent": _percent_lost(edv, esv),
+        "biplane_flags": ";".join(dict.fromkeys(one.flags + other.flags)),
+    }

@@ -1,0 +1,1 @@
+"""The path-learning excerpt: pixel classifiers on problems of rising complexity."""

@@ -1,0 +1,104 @@
+"""The path: stages aimed at ever harder problems (sections 2.4 and 2.5 of the path paper)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from endotrace.corrective.complexity import Probe
+from endotrace.corrective.corrector import CorrectiveProblem, Corrector
+from endotrace.corrective.features import Scene
+from endotrace.corrective.posteriors import map_labels, with_background
+from endotrace.corrective.stacking import subject_splits
+from endotrace.corrective.training_frames import TracedFrame
+from endotrace.corrective.window import Frame, Reach
+from endotrace.settings.excerpt import CorrectiveSettings, PatchSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    corrector: Corrector
+    capacity: int | None
+    """Stumps in the classifier whose output was this stage's target; None for the true labels."""
+    complexity: float
+    """H(D|C) of that target, in nats per pixel."""
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedPath:
+    reach: Reach
+    steps: list[Step]
+
+    def follow(self, frame: Frame, patch: PatchSettings) -> Iterator[np.ndarray]:
+        """Each stage's (label, row, column) posteriors over the whole frame."""
+        window = frame.window(self.reach)
+        scene = Scene(frame.image, frame.sector, window, patch)
+        posteriors = None if frame.host is None else frame.host[:, *window]
+        for step in self.steps:
+            if posteriors is not None:
+                scene.add(posteriors)
+            posteriors = step.corrector.posteriors(scene)
+            whole = np.zeros((len(posteriors), *frame.image.shape), np.float32)
+            whole[:, *window] = posteriors
+            yield whole
+
+
+def capacities(settings: CorrectiveSettings) -> list[int | None]:
+    """The capacity that defines each stage's target; None stands for the true labels."""
+    if not settings.simplified:
+        return [None] * settings.stages
+    rising = settings.first_capacity * settings.capacity_growth ** np.arange(settings.stages - 1)
+    return [*(min(round(capacity), settings.boosting.stumps) for capacity in rising), None]
+
+
+def learn_path(
+    training: list[TracedFrame], reach: Reach, settings: CorrectiveSettings, seed: int
+) -> LearnedPath:
+    random = np.random.default_rng(seed)
+    label_count = len(training[0].masks)
+    splits = subject_splits([traced.subject for traced in training], settings.folds, seed)
+    scenes, truth, latest = [], {}, {}
+    for k, traced in enumerate(training):
+        frame, window = traced.frame, traced.frame.window(reach)
+        scenes.append(Scene(frame.image, frame.sector, window, settings.patch))
+        truth[k] = with_background(traced.masks[:, *window]).argmax(axis=0).astype(np.uint8)
+        if frame.host is not None:
+            latest[k] = frame.host[:, *window]
+    probe = Probe(scenes, splits, settings, seed)
+    true_complexity = probe.complexity(truth, label_count)
+
+    steps: list[Step] = []
+    for capacity in capacities(settings):
+        for k in sorted(latest):
+            scenes[k].add(latest[k])
+        problem = CorrectiveProblem(scenes, label_count, settings, random)
+        corrector, targets = _solve(problem, truth, capacity)
+        complexity = probe.complexity(targets, label_count) if capacity else true_complexity
+        steps.append(Step(corrector, capacity, complexity))
+        if len(steps) == settings.stages:
+            break
+        if settings.stacked:
+            for seen, unseen in splits:
+                fold, _ = _solve(problem, {k: truth[k] for k in truth if seen[k]}, capacity)
+                latest |= {k: problem.posteriors(fold, k) for k in truth if unseen[k]}
+        else:
+            latest = {k: problem.posteriors(corrector, k) for k in truth}
+        del problem  # Free its samples before the next stage draws its own.
+    return LearnedPath(reach, steps)
+
+
+def _solve(
+    problem: CorrectiveProblem, truth: dict[int, np.ndarray], capacity: int | None
+) -> tuple[Corrector, dict[int, np.ndarray]]:
+    """A stage trained on the scenes that key `truth`, and the targets that it was aimed at.
+
+    Each fold simplifies the problem anew: shared targets would carry the held-out subjects'
+    tracings into the classifier that predicts them.
+    """
+    boosting, targets = problem.settings.boosting, truth
+    if capacity:
+        # Shrunken votes from so few stumps might never outweigh the background.
+        few = boosting.model_copy(update={"stumps": capacity, "learning_rate": 1.0})
+        limited = problem.fit(truth, few)
+        targets = {k: map_labels(problem.posteriors(limited, k)) for k in truth}
+    return problem.fit(targets, boosting), targets

@@ -1,0 +1,75 @@
+"""Ids, which name output files, and paths that may have been typed on another system."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+from endotrace.errors import InputError
+from endotrace.io.readers.formats import bare_name
+
+_FORBIDDEN = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?", re.IGNORECASE)
+_MAX_ID_BYTES = 180
+
+
+def folded(name: str) -> str:
+    """Equal for the names that Windows or macOS would take for one file."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def checked_id(text: str) -> str:
+    """An id must be a file name on every system, so that it cannot leave the output folder."""
+    if forbidden := _FORBIDDEN.search(text):
+        cause = f"holds {forbidden[0]!r}"
+    elif not text or text.startswith("."):
+        cause = "starts with a dot" if text else "is empty"
+    elif _WINDOWS_DEVICE.fullmatch(text):
+        cause = "is a reserved name on Windows"
+    elif len(os.fsencode(text)) > _MAX_ID_BYTES:
+        cause = f"is longer than {_MAX_ID_BYTES} bytes"
+    else:
+        return text
+    raise InputError(f"the id {text[:60]!r} cannot name an output file: it {cause}")
+
+
+def id_of_file(path: Path) -> str:
+    """The file's name without extensions, less what an id cannot hold."""
+    return _FORBIDDEN.sub("_", bare_name(path)).lstrip(".") or "clip"
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
+
+
+class PathFinder:
+    """Finds the files that a sheet names, listing each folder once at most."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, text: str) -> Path:
+        """The path as written, or the only one that differs just in case or Unicode form."""
+        if "\0" in text or "\n" in text:
+            raise InputError(f"{text[:60]!r} is not a path")
+        written = text.strip('"').replace("\\", "/")
+        path = self._folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib's can raise)
+        if ".." in path.parts:
+            path = Path(os.path.realpath(path.parent)) / path.name
+        if exists(path):
+            return path
+        found = Path(path.anchor)
+        for part in path.parts[1:]:
+            alike = [part] if exists(found / part) else self._listing(found).get(folded(part), [])
+            if len(alike) != 1:
+                return path
+            found /= alike[0]
+        return found
+
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            listing = self._listings[folder] = {}
+            for entry in folder.glob("*"):
+                listing.setdefault(folded(entry.name), []).append(entry.name)
+        return self._listings[folder]

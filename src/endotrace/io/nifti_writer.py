@@ -1,0 +1,42 @@
+"""Writing arrays as NIfTI files that lie on their sequence in a viewer."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+
+from endotrace.atomic import atomic_path
+from endotrace.data.geometry import RAS_TO_LPS, Geometry
+from endotrace.data.sequence import Sequence
+
+_GZIP_LEVEL = 1
+
+
+def write_nifti(path: Path | str, array: np.ndarray, sequence: Sequence) -> None:
+    """Write a (frame, row, column) array with the axes (x, y, frame); same array, same bytes.
+
+    The header has the source's geometry, and claims millimetres only if that is calibrated.
+    """
+    import nibabel
+
+    from endotrace.io.readers.nifti import UNCALIBRATED
+
+    geometry = sequence.geometry
+    if geometry == Geometry():
+        geometry = Geometry((*sequence.spacing[::-1], 1.0))
+    affine = RAS_TO_LPS @ geometry.affine
+    values = array.view(np.uint8) if array.dtype == bool else array
+    image = nibabel.Nifti1Image(values.T, affine, dtype=values.dtype)
+    image.set_sform(affine, "scanner")
+    image.set_qform(affine, "scanner")
+    if sequence.spacing_mm and np.allclose(sequence.spacing_mm, geometry.spacing[1::-1], rtol=1e-3):
+        image.header.set_xyzt_units("mm")
+    else:
+        image.header["descrip"] = UNCALIBRATED
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        if partial.suffix.lower() != ".gz":
+            image.to_stream(file)
+            return
+        # No name and no time in the gzip header.
+        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
+            image.to_stream(packed)

@@ -1,1 +1,0 @@
-"""Path learning: a sequence of segmentation problems of rising complexity."""

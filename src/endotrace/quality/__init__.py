@@ -1,0 +1,1 @@
+"""The scores behind the quality flags."""

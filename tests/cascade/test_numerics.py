@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage.measure import points_in_poly
+
+from endotrace.cascade import fusion, kernels
+from endotrace.cascade.contours import area, centroid, corresponding, normals, spline_weights
+from endotrace.cascade.network import Network, backward, forward, new_network
+
+CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)
+BLOB = 20.3 + 24.6j + CIRCLE * (12 + 3 * (CIRCLE**3).real)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def test_sample_against_scipy(random):
+    image = random.random((9, 12), np.float32)
+    rows, columns = random.uniform(-3, 15, (2, 200))
+    expected = ndimage.map_coordinates(image, [rows, columns], order=1, mode="nearest")
+    found = kernels.sample(image, (rows + 1j * columns).astype(np.complex64))
+    np.testing.assert_allclose(found, expected, atol=3e-3)
+
+
+def test_oriented_gradients_against_trigonometry(random):
+    patches = random.random((2, 7, 8), np.float32)
+    down, right = (
+        patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1],
+        patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2],
+    )
+    turned = (down + 1j * right)[:, None] * np.exp(-1j * np.pi / 4 * np.arange(8))[:, None, None]
+    share = np.sin(np.maximum(np.pi / 4 - np.abs(np.angle(turned)), 0)) / np.sin(np.pi / 4)
+    np.testing.assert_allclose(
+        kernels.oriented_gradients(patches), np.abs(turned) * share, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("contour", [BLOB, BLOB - 15 - 20j], ids=["inside", "over the corner"])
+def test_signed_distance_against_dense_points(contour):
+    pixels = np.argwhere(np.ones((40, 45)))
+    dense = contour + np.linspace(0, 1, 50)[:, None] * (np.roll(contour, 1) - contour)
+    distance = np.abs((pixels @ [1, 1j])[:, None] - dense.ravel()).min(axis=1)
+    sign = np.where(points_in_poly(pixels, np.column_stack([contour.real, contour.imag])), 1, -1)
+    found = kernels.signed_distance(contour, 40, 45, 4.0).ravel()
+    np.testing.assert_allclose(found, sign * np.minimum(distance, 4), atol=0.02)
+
+
+def test_crossings_against_a_circle():
+    points, centre = 10 * CIRCLE[None], 2 + 1j
+    along = (centre * CIRCLE.conj()).real
+    expected = along + np.sqrt(along**2 - abs(centre) ** 2 + 11**2) - 10
+    found = kernels.crossings(points, normals(points) / 2, centre + 11 * CIRCLE[None])
+    np.testing.assert_allclose(found[0] / 2, expected, atol=0.02)
+
+
+def test_the_networks_gradient_against_finite_differences(random):
+    weights = [w.astype(float) for w in new_network(8, 2, 3, 5, (1, 4), random).weights]
+    network, strips = Network(weights, (1, 4)), random.normal(size=(2, 12, 8, 2))
+    scores, tape = forward(network, strips)
+    slope = random.normal(size=scores.shape)
+    for layer, gradient in zip(weights, backward(network, tape, slope), strict=True):
+        nudge = 1e-7 * random.normal(size=layer.shape)
+        layer += nudge
+        change = ((forward(network, strips)[0] - scores) * slope).sum()
+        layer -= nudge
+        assert change == pytest.approx((gradient * nudge).sum(), rel=1e-3)
+
+
+def test_the_spline_carries_affine_maps_exactly(random):
+    def affine(z):
+        return (1.2 + 0.3j) * z + 0.2 * z.conj() + 5
+
+    points = 20 * (random.normal(size=9) + 1j * random.normal(size=9))
+    carried = spline_weights(BLOB - BLOB.mean(), points, 1.0) @ affine(BLOB - BLOB.mean())
+    np.testing.assert_allclose(carried, affine(points), atol=1e-3)
+
+
+def test_corresponding_points_follow_a_turned_shape():
+    egg, turn = 20 * CIRCLE.real + 11j * CIRCLE.imag * (1 + 0.3 * CIRCLE.real), np.exp(0.4j)
+    centre = 40 + 40j
+    masks = [kernels.signed_distance(centre + z, 80, 80, 0.5) + 0.5 for z in (egg, egg * turn)]
+    (first, second), _ = corresponding(masks, np.ones(2, complex), 64)
+    assert np.abs((first - centre) * turn - (second - centre)).max() < 1.5
+
+
+def test_a_doubtful_point_yields_to_the_prior_and_a_sure_one_does_not():
+    prior, spread = 20 * CIRCLE[None], np.full((1, 64), 0.2)
+    found = prior * 1.1
+    found[0, 10], spread[0, 10] = prior[0, 10] * 1.5, 8
+    np.testing.assert_allclose(
+        np.abs(fusion.with_shape_prior(found, spread, prior, 20)), 22, atol=0.3
+    )
+
+
+def test_a_click_pulls_an_unsure_contour_unless_it_is_wild():
+    def pull(spread, click):
+        moved = fusion.with_centre_click(20 * CIRCLE[None], np.full((1, 64), spread), click, 2)
+        return centroid(moved)[0].real
+
+    assert 0 < pull(0.3, 3 + 0j) < 0.1
+    assert 1 < pull(3, 3 + 0j) < 3
+    assert pull(3, 60 + 0j) < 1
+
+
+@pytest.mark.parametrize("period", [6, 40])
+def test_steadying_removes_jitter_and_keeps_the_beat(period, random):
+    beating = (20 + 4 * np.cos(2 * np.pi * np.arange(2 * period + 1) / period))[:, None] * CIRCLE
+    seen = beating + random.normal(0, 0.7, (len(beating), 1))
+    steady = fusion.steadied(seen, np.ones(seen.shape), 20, 0.5)
+    assert np.abs(steady - beating).mean() < 0.8 * np.abs(seen - beating).mean()
+    assert np.ptp(area(steady)) == pytest.approx(np.ptp(area(beating)), rel=0.02)

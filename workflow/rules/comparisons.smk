@@ -1,0 +1,74 @@
+rule comparison:
+    """All methods side by side."""
+    input:
+        **scored("comparison"),
+    output:
+        scores=list(figure_files("comparison", "Comparison").values()),
+        agreement=list(figure_files("bland_altman", "Comparison").values()),
+    log:
+        RESULTS / "logs/comparison.log",
+    threads: 1
+    resources:
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
+    params:
+        result=results["comparison"],
+        seed=plan.config.seed,
+    script:
+        "../scripts/comparison.py"
+
+
+rule sweep:
+    """A sweep's table and plot."""
+    input:
+        unpack(lambda wildcards: scored(f"sweep-{wildcards.name}")),
+    output:
+        csv=RESULTS / "sweeps/{name}.csv",
+        markdown=RESULTS / "sweeps/{name}.md",
+        png=report(RESULTS / "sweeps/{name}.png", caption="../report/sweep.rst", category="Sweeps"),
+        pdf=RESULTS / "sweeps/{name}.pdf",
+    log:
+        RESULTS / "logs/sweep/{name}.log",
+    threads: 1
+    resources:
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
+    params:
+        result=lambda wildcards: results[f"sweep-{wildcards.name}"],
+        sweep=lambda wildcards: plan.config.sweeps[wildcards.name],
+        points=lambda wildcards: results.sweep_values(wildcards.name),
+        seed=plan.config.seed,
+    script:
+        "../scripts/sweep.py"
+
+
+rule complexity:
+    """H(D|C) of each corrective stage's target."""
+    input:
+        **opened("complexity"),
+    output:
+        csv=report(RESULTS / "tables/complexity.csv", category="Tables"),
+        markdown=RESULTS / "tables/complexity.md",
+    log:
+        RESULTS / "logs/complexity.log",
+    threads: 1
+    resources:
+        mem_mb=doubling(2000),
+        runtime=doubling(30),
+    params:
+        result=results["complexity"],
+        outcomes=results.outcomes["complexity"],
+    script:
+        "../scripts/complexity.py"
+
+
+use rule figure1 as complexity_figure with:
+    input:
+        **opened("complexity_figure"),
+    output:
+        **figure_files("complexity"),
+    log:
+        RESULTS / "logs/complexity_figure.log",
+    params:
+        result=results["complexity_figure"],
+        outcomes=results.outcomes["complexity_figure"],

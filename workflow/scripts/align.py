@@ -1,0 +1,7 @@
+from endotrace.experiment.script import logged
+from endotrace.experiment.stored import train_stage
+from endotrace.methods.paper.recipe import ALIGNMENT
+
+with logged(snakemake):
+    files, settings = snakemake.input, snakemake.params.settings
+    train_stage(ALIGNMENT, settings, files.cases, [], snakemake.output.alignment)

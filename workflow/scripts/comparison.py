@@ -1,0 +1,13 @@
+from endotrace.experiment.script import logged
+from endotrace.evaluation.summary import summary_table
+from endotrace.experiment.scores import clinical_pairs, load_scores, metrics_table
+from endotrace.plots.bland_altman import bland_altman_figure
+from endotrace.plots.comparison import comparison_figure
+from endotrace.plots.style import save_figure
+
+with logged(snakemake):
+    scores = load_scores(snakemake.input.scores)
+    metrics = metrics_table(scores)
+    summary = summary_table(metrics, seed=snakemake.params.seed)
+    save_figure(comparison_figure(metrics, summary), *snakemake.output.scores)
+    save_figure(bland_altman_figure(clinical_pairs(scores)), *snakemake.output.agreement)

@@ -1,0 +1,8 @@
+from endotrace.experiment.script import logged
+from endotrace.experiment.stored import train_stage
+from endotrace.methods.paper.recipe import IVM
+
+with logged(snakemake):
+    files, settings = snakemake.input, snakemake.params.settings
+    needs = [files.alignment, files.mean_shape, files.intensity]
+    train_stage(IVM, settings, files.cases, needs, snakemake.output.ivm)
