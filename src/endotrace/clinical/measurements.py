@@ -119,7 +119,7 @@ def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
         yield marks.get(frame, {}) | {
             "level": "frame",
             "frame": frame + 1,
-            "time_ms": frame * (clip.frame_time_ms or np.nan),
+            "time_ms": np.nan if clip.times_ms is None else clip.times_ms[frame],
             "area": clip.areas[frame],
             "long_axis": clip.lengths[frame],
             "volume_ml": _volume(clip, [frame]) if clip.unit == "mm" else np.nan,

@@ -32,7 +32,7 @@ class ClipMeasurement:
     diameters: np.ndarray
     """(frame, disc), from base to apex."""
     beats: tuple[Beat, ...]
-    frame_time_ms: float | None = None
+    times_ms: np.ndarray | None = None
     flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     trained_on: bool = False
@@ -93,9 +93,9 @@ def measure_tracing(sequence: Sequence, tracing: Tracing) -> ClipMeasurement:
         lengths=lengths,
         diameters=diameters,
         beats=tuple(find_beats(areas, ed_frame=sequence.ed_frame, es_frame=sequence.es_frame)),
-        frame_time_ms=sequence.frame_time_ms,
+        times_ms=sequence.times_ms,
     )
-    flags = tuple(_flags(clip, sequence.frames, tracing.labels))
+    flags = (*sequence.flags, *_flags(clip, sequence.frames, tracing.labels))
     return replace(clip, flags=flags, notes=(*sequence.notes, *_notes(clip)))
 
 
@@ -150,8 +150,8 @@ def _spans_clip(clip: ClipMeasurement) -> bool:
 
 
 def _too_brief(clip: ClipMeasurement) -> bool:
-    frames, step_ms = len(clip.areas), clip.frame_time_ms or np.inf
-    return _spans_clip(clip) and frames > 2 and (frames - 1) * step_ms < _SHORTEST_SYSTOLE_MS
+    lasts_ms = np.inf if clip.times_ms is None else clip.times_ms[-1]
+    return _spans_clip(clip) and len(clip.areas) > 2 and lasts_ms < _SHORTEST_SYSTOLE_MS
 
 
 def _notes(clip: ClipMeasurement) -> Iterator[str]:

@@ -35,9 +35,23 @@ class Sequence:
     ed_frame: int | None = None
     clicks: Clicks | None = None
     frame_time_ms: float | None = None
+    """The usual step between frames."""
     geometry: Geometry = field(default_factory=Geometry)
     notes: tuple[str, ...] = ()
     """What the user should know, such as why there is no spacing."""
+    frame_times_ms: np.ndarray | None = None
+    """Each frame's time from the first, where the steps are not all `frame_time_ms`."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height, for a clip with no spacing."""
+    flags: tuple[str, ...] = ()
+    """Reasons that the file itself gives to distrust any result, such as colour Doppler."""
+
+    @property
+    def times_ms(self) -> np.ndarray | None:
+        """Of each frame, from the first."""
+        if self.frame_times_ms is None and self.frame_time_ms:
+            return self.frame_time_ms * np.arange(len(self.frames))
+        return self.frame_times_ms
 
     @property
     def unit(self) -> str:
@@ -45,8 +59,8 @@ class Sequence:
 
     @property
     def spacing(self) -> tuple[float, float]:
-        """Pixel size in `unit`."""
-        return self.spacing_mm or (1.0, 1.0)
+        """Pixel size in `unit`; a `px` is a pixel's height."""
+        return self.spacing_mm or (1.0, self.pixel_aspect)
 
 
 @dataclass(frozen=True, eq=False)
