@@ -4,8 +4,9 @@ from scipy import ndimage
 from skimage.measure import points_in_poly
 
 from endotrace.cascade import fusion, kernels
-from endotrace.cascade.contours import area, centroid, corresponding, normals, spline_weights
+from endotrace.cascade.contours import corresponding, spline_weights
 from endotrace.cascade.network import Network, backward, forward, new_network
+from endotrace.data.curves import area, centroid, normals
 
 CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)
 BLOB = 20.3 + 24.6j + CIRCLE * (12 + 3 * (CIRCLE**3).real)

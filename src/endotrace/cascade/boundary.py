@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from endotrace.cascade.augmentation import Copies
-from endotrace.cascade.contours import centred, normals, shaken, similarity, smoothed
-from endotrace.cascade.filters import Pyramid, gaussian_matrix, standardised
+from endotrace.cascade.contours import centred, shaken, similarity
+from endotrace.cascade.filters import Pyramid, standardised
 from endotrace.cascade.kernels import crossings, sample
 from endotrace.cascade.network import Network, backward, forward, new_network
 from endotrace.cascade.shape import Shape
+from endotrace.data.curves import gaussian_matrix, normals, smoothed
 from endotrace.settings.path import RefinementSettings
 
 OFFSETS = np.arange(-12, 16, dtype=np.float32)

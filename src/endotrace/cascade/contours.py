@@ -1,8 +1,8 @@
-"""Closed contours as complex arrays, row + i·column, with the points along the last axis."""
+"""Contours whose points correspond: tracing, numbering, posing and bending them."""
 
 import numpy as np
 
-from endotrace.cascade.filters import gaussian_matrix
+from endotrace.data.curves import area, evenly_spaced, smoothed
 
 _DENSITY = 8
 _TURN_PENALTY = 0.03
@@ -15,40 +15,6 @@ def trace(mask: np.ndarray, points: int) -> np.ndarray:
     path = max(find_contours(np.pad(mask, 1), mask.max() / 2), key=len)[:-1] - 1
     contour = evenly_spaced(path[:, 0] + 1j * path[:, 1], points)
     return contour if area(contour) > 0 else contour[::-1]
-
-
-def area(contours: np.ndarray) -> np.ndarray:
-    return (contours.conj() * np.roll(contours, -1, axis=-1)).imag.sum(axis=-1) / 2
-
-
-def centroid(contours: np.ndarray) -> np.ndarray:
-    """Of the enclosed region."""
-    following = np.roll(contours, -1, axis=-1)
-    moments = (contours + following) * (contours.conj() * following).imag
-    return moments.sum(axis=-1) / (6 * area(contours))
-
-
-def evenly_spaced(contour: np.ndarray, points: int) -> np.ndarray:
-    closed = np.append(contour, contour[0])
-    lengths = np.append(0, np.cumsum(np.abs(np.diff(closed))))
-    return np.interp(np.arange(points) * lengths[-1] / points, lengths, closed)
-
-
-def smoothed(contours: np.ndarray, sigma: float) -> np.ndarray:
-    return contours @ gaussian_matrix(contours.shape[-1], sigma, closed=True).T
-
-
-def rounded(contours: np.ndarray) -> np.ndarray:
-    """With twice the points: the new ones lie on the cubic through their four neighbours."""
-    before, after, beyond = (np.roll(contours, shift, axis=-1) for shift in (1, -1, -2))
-    between = (9 * (contours + after) - before - beyond) / 16
-    return np.stack([contours, between], axis=-1).reshape(*contours.shape[:-1], -1)
-
-
-def normals(contours: np.ndarray, sigma: float = 1.5) -> np.ndarray:
-    """Outward unit normals, smoothed over `sigma` points so that neighbours seldom cross."""
-    tangents = smoothed(np.roll(contours, -1, axis=-1) - np.roll(contours, 1, axis=-1), sigma)
-    return -1j * tangents / np.maximum(np.abs(tangents), 1e-9)
 
 
 def centred(contours: np.ndarray) -> np.ndarray:

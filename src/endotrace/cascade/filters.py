@@ -1,22 +1,13 @@
 """Smoothing small images by matrix products, which is quicker than filtering them."""
 
-from functools import lru_cache
-
 import numpy as np
+
+from endotrace.data.curves import gaussian_matrix
 
 Pyramid = tuple[np.ndarray, ...]
 """An image on 0..1 as it is, blurred a little, and blurred more, all of one size."""
 
 _PYRAMID_BLUR_RADII = (0.045, 0.08)
-
-
-@lru_cache(maxsize=256)
-def gaussian_matrix(size: int, sigma: float, *, closed: bool = False) -> np.ndarray:
-    gaps = np.abs(np.arange(size)[:, None] - np.arange(size))
-    gaps = (np.minimum(gaps, size - gaps) if closed else gaps) / sigma
-    # Cutting the tails keeps denormal numbers, which are slow, out of the products.
-    weights = np.exp(-0.5 * np.minimum(gaps, 5) ** 2) * (gaps < 5)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def blurred(images: np.ndarray, sigma: float) -> np.ndarray:

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from endotrace.cascade.contours import area, centroid, normals
+from endotrace.data.curves import area, centroid, correlation_along, normals
 
 _DEPARTURE_RADII = 0.09
 _CLICK_OUTLIER = 4.0
@@ -19,7 +19,9 @@ def with_shape_prior(
     """The posterior mean when the truth departs smoothly from `prior` (a Gaussian process)."""
     points, outward = found.shape[1], normals(found)
     departure = ((found - prior) * outward.conj()).real
-    kernel = (_DEPARTURE_RADII * radius) ** 2 * (_kernel(points, 5) + _kernel(points, 1.5) / 4)
+    kernel = (_DEPARTURE_RADII * radius) ** 2 * (
+        correlation_along(points, 5) + correlation_along(points, 1.5) / 4
+    )
     noisy = kernel + spread[..., None] ** 2 * np.eye(points)
     believed = (kernel @ np.linalg.solve(noisy, departure[..., None]))[..., 0]
     return found + outward * (believed - departure)
@@ -31,7 +33,7 @@ def with_centre_click(
     """One Kalman update of the errors that the frames share, by the click on their centroid."""
     mean = contours.mean(axis=0)
     deviation = np.sqrt((spread**2).mean(axis=0))
-    covariance = np.outer(deviation, deviation) * _kernel(len(mean), _ERROR_REACH_POINTS)
+    covariance = np.outer(deviation, deviation) * correlation_along(len(mean), _ERROR_REACH_POINTS)
     lengths = np.abs(np.roll(mean, -1) - np.roll(mean, 1)) / 2
     lever = lengths * (mean - centroid(mean)) / area(mean)
     observed = np.array([lever.real, lever.imag])
@@ -70,9 +72,3 @@ def _locally_quadratic(values: np.ndarray, sigma: float) -> np.ndarray:
         design = np.vander((near - frame) / sigma, 3) * root[:, None]
         result[frame] = (np.linalg.pinv(design)[-1] * root) @ values[near]
     return result
-
-
-def _kernel(points: int, reach: float) -> np.ndarray:
-    """Correlation between the points of a closed contour, fading over `reach` points."""
-    angles = np.pi * np.subtract.outer(np.arange(points), np.arange(points)) / points
-    return np.exp(-0.5 * (np.sin(angles) * points / (np.pi * reach)) ** 2)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from endotrace.cascade.boundary import locate, strips_of
-from endotrace.cascade.contours import centroid, similarity
+from endotrace.cascade.contours import similarity
 from endotrace.cascade.filters import pyramid
 from endotrace.cascade.network import Network
 from endotrace.cascade.regression import Step, run_cascade
 from endotrace.cascade.shape import Shape
+from endotrace.data.curves import centroid
 from endotrace.data.working import WorkingSequence
 
 _KEY_FRAMES = 3

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from endotrace.cascade.contours import area, centroid, corresponding
+from endotrace.cascade.contours import corresponding
+from endotrace.data.curves import area, centroid
 from endotrace.data.sequence import Clicks
 from endotrace.data.working import WorkingCase
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from endotrace.cascade import fusion
 from endotrace.cascade.boundary import locate, strips_of
-from endotrace.cascade.contours import rounded
 from endotrace.cascade.filters import pyramid
 from endotrace.cascade.kernels import signed_distance
 from endotrace.cascade.regression import run_cascade
 from endotrace.cascade.search import find_start
 from endotrace.cascade.shape import Shape
 from endotrace.cascade.structures import structure_scores
+from endotrace.data.curves import rounded
 from endotrace.data.working import Estimate, WorkingSequence
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
