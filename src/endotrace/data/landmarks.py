@@ -38,9 +38,16 @@ def hinges_of(outlines: np.ndarray) -> np.ndarray:
 
 
 def long_axes(outlines: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middle of the mitral line, and the point of each outline that is farthest from it."""
-    base = hinges.mean(axis=1)
-    return base, outlines[np.arange(len(base)), np.abs(outlines - base[:, None]).argmax(axis=1)]
+    """The middle of the mitral line, and the point of each outline that is farthest from it.
+
+    Where the hinges themselves are about as far, it is the point farthest from the line.
+    """
+    base, half = hinges.mean(axis=1), (hinges[:, 1:] - hinges[:, :1]) / 2
+    arms = outlines - base[:, None]
+    heights = np.abs((arms * np.exp(-1j * np.angle(half))).imag)
+    squat = np.abs(half) > 0.9 * heights.max(axis=1, keepdims=True)
+    far = np.where(squat, heights, np.abs(arms)).argmax(axis=1)
+    return base, outlines[np.arange(len(base)), far]
 
 
 def crossings(turned: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
