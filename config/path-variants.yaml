@@ -4,5 +4,6 @@ methods: [path, path-excerpt, excerpt-single, auto-context, excerpt-unstacked, p
 reference: path-excerpt
 batch: 30
 variants:
+  # The networks still weigh the evidence, but do not place the boundary.
   path-cascades-only: {base: path, fusion.boundary: false}
   path-one-member: {base: path, cascade.members: 1, refinement.members: 1}
