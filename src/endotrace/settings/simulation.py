@@ -1,4 +1,4 @@
-"""The built-in simulated cohort."""
+"""The built-in simulated cohorts."""
 
 from typing import Self
 
@@ -22,3 +22,15 @@ class SimulationSettings(Section):
         if self.beats and self.frames < 2:
             raise ValueError("beats needs frames of 2 or more")
         return self
+
+
+class ApicalSettings(Section):
+    """Only `seed` and a subject's number decide the heart; the rest say how it is recorded."""
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    subjects: int = Field(14, ge=1, le=10_000)
+    frames_per_beat: int = Field(22, ge=4, le=100)
+    beats: float = Field(2.5, ge=1, le=10)
+    """From the first frame to the last."""
+    size: int = Field(256, ge=32, le=1024)
+    """Width of the image in pixels; its height is 13/16 of that. The scene stays the same."""
