@@ -6,7 +6,7 @@ import sys
 import typer
 
 from endotrace.batch.failures import explain
-from endotrace.cli import check, click, evaluate, import_camus, reproduce, segment, train
+from endotrace.cli import check, click, evaluate, import_camus, reproduce, segment, simulate, train
 from endotrace.cli.console import BAD_INPUT, complain
 
 _THREAD_COUNTS = (
@@ -28,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    simulate.simulate,
     import_camus.import_camus,
     check.check,
     click.click,

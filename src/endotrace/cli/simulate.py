@@ -1,0 +1,88 @@
+"""`endotrace simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from endotrace.batch.failures import naming
+from endotrace.cli.console import counted, progress, say
+from endotrace.data.views import normal_view
+from endotrace.errors import InputError
+
+_SHORT_AXIS = "PSAX"
+_APICAL = ("4CH", "2CH")
+_SHEET = "samples.csv"
+
+
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to.")],
+    view: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="PSAX (the default), or 4CH or 2CH; give those two for biplane."
+        ),
+    ] = None,
+    subjects: Annotated[
+        int | None, typer.Option(metavar="N", help="By default 20 for PSAX, and 14 otherwise.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives other hearts.")] = 0,
+) -> None:
+    """Write simulated clips, their tracings and a sample sheet."""
+    views = _views(view or [_SHORT_AXIS])
+    options = {"seed": seed} | ({} if subjects is None else {"subjects": subjects})
+    with naming(folder):
+        if views == [_SHORT_AXIS]:
+            count, shares = _short_axis(folder, options)
+        else:
+            count, shares = _apical(folder, views, options)
+    clips = counted(count * len(views), "simulated clip")
+    say(f"{clips} of {counted(count, 'subject')} ({shares}): {folder / _SHEET}")
+
+
+def _views(typed: list[str]) -> list[str]:
+    """Each once and in a fixed order, so that the order of the options changes no file."""
+    for name in typed:
+        if normal_view(name) not in (*_APICAL, _SHORT_AXIS):
+            raise InputError(f"--view {name}: the simulated views are 4CH, 2CH and PSAX")
+    views = [view for view in (*_APICAL, _SHORT_AXIS) if view in map(normal_view, typed)]
+    if _SHORT_AXIS in views and len(views) > 1:
+        raise InputError("--view PSAX shows other hearts than 4CH and 2CH; give it its own folder")
+    return views
+
+
+def _short_axis(folder: Path, options: dict[str, int]) -> tuple[int, str]:
+    from endotrace.settings.simulation import SimulationSettings
+    from endotrace.simulation.cohort import file_names, subject_ids, write_cohort
+    from endotrace.simulation.own_files import staged
+
+    settings = SimulationSettings.parse(options, "options")
+    names = [name for clip in subject_ids(settings) for name in file_names(clip)]
+    with staged(folder, _with_sheet(folder, names)) as stage:
+        write_cohort(stage, settings)
+    return settings.subjects, "with no split"
+
+
+def _apical(folder: Path, views: list[str], options: dict[str, int]) -> tuple[int, str]:
+    from endotrace.settings.simulation import ApicalSettings
+    from endotrace.simulation.apical import cohort
+    from endotrace.simulation.own_files import staged
+
+    settings = ApicalSettings.parse(options, "options")
+    clips = [(index, view) for index in range(settings.subjects) for view in views]
+    names = [name for clip in clips for name in cohort.apical_file_names(*clip)]
+    with (
+        staged(folder, _with_sheet(folder, names)) as stage,
+        progress("Simulating", len(clips)) as advance,
+    ):
+        cohort.write_apical_cohort(stage, views, settings, advance)
+    training = cohort.training_subjects(settings.subjects)
+    return settings.subjects, f"{training} train, {settings.subjects - training} test"
+
+
+def _with_sheet(folder: Path, names: list[str]) -> list[str]:
+    """All that is to be written, checked. The sheet is last, so it lists no missing file."""
+    from endotrace.outputs.protection import check_outputs
+
+    check_outputs([folder / name for name in (*names, _SHEET)], [])
+    return [*names, _SHEET]
