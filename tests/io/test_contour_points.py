@@ -96,7 +96,7 @@ def test_frames_by_phase_clips_by_id_and_a_file_per_phase(path):
         ("frame,structure,x,y\n" + box("1,atrium,"), "no structure 'cavity', only atrium"),
         ("frame,x_mm,y_mm\n" + box("1,"), "'x' and 'y', in pixels"),
         ("x,y\n" + box(), "'frame' column"),
-        ("frame,structure,x,y\n" + box("1,cavity,") + box("2,cavty,"), "'cavty' looks like"),
+        ("frame,structure,x,y\n" + box("1,cavity,") + box("2,cav,"), "'cav' looks like"),
         ("frame,x,y\n", "no points"),
         ("id,frame,x,y\n" + box("b,1,"), "says 'b', not a"),
     ],
