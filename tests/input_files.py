@@ -1,5 +1,8 @@
 """Small clips and masks, and writers of every format, for the tests of the readers."""
 
+import gzip
+from fractions import Fraction
+
 import av
 import h5py
 import nibabel
@@ -83,15 +86,53 @@ def save_dicom(path, frames, photometric="MONOCHROME2", syntax=None, **tags):
     return path
 
 
-def save_video(path, frames, codec="ffv1", pixel_format="gray", options=None):
+def save_video(
+    path, frames, codec="ffv1", pixel_format="gray", options=None, times_ms=None, prepare=None
+):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=50)
         stream.height, stream.width = frames.shape[1:3]
         stream.pix_fmt = pixel_format
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
+        if times_ms is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if prepare:
+            prepare(stream)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "gray" if pixels.ndim == 2 else "rgb24")
+            if times_ms is not None:
+                frame.time_base, frame.pts = Fraction(1, 1000), times_ms[index]
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def save_nrrd(path, values, axes="zyx", start=(0, 0, 0), fields=(), pairs=None):
+    """As 3D Slicer does. `axes` names those of `values`: l is a list and c colour.
+
+    `start` is the first voxel's (x, y, frame) in a clip of `SPACING` at the origin.
+    """
+    steps = dict(zip("xyz", np.diag([*SPACING[::-1], 1]).tolist(), strict=True))
+    kinds = {"l": "list", "c": "RGB-color"}
+    vectors = [str(tuple(steps[a])).replace(" ", "") if a in steps else "none" for a in axes[::-1]]
+    lines = [
+        *("NRRD0005", "type: uint8", "encoding: gzip", "space: left-posterior-superior"),
+        f"dimension: {len(axes)}",
+        "sizes: " + " ".join(map(str, values.T.shape)),
+        "kinds: " + " ".join(kinds.get(axis, "domain") for axis in axes[::-1]),
+        "space directions: " + " ".join(vectors),
+        "space origin: ({},{},{})".format(*np.multiply(start, [*SPACING[::-1], 1])),
+        *fields,
+        *(f"{key}:={value}" for key, value in (pairs or {}).items()),
+    ]
+    content = gzip.compress(values.astype(np.uint8).tobytes())
+    path.write_bytes("\n".join([*lines, "", ""]).encode() + content)
+    return path
+
+
+def dicom_item(**tags):
+    item = pydicom.Dataset()
+    item.update(tags)
+    return item
 
 
 def save_pictures(folder, frames, numbers=None, name="scan3_frame{}.png"):

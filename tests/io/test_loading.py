@@ -154,7 +154,7 @@ def test_a_mask_saved_in_another_orientation_is_turned_back(tmp_path, clip, orie
     ("geometry", "cause"),
     [
         ({"origin": (5, 6, 0), "direction": np.diag([-1.0, 1, 1])}, "flipped"),
-        ({"origin": (9, 6, 0)}, "shifted"),
+        ({"origin": (25, 6, 0)}, "shifted, with labels outside"),
         ({"origin": (5, 6, 0), "spacing": (0.5, 0.5)}, "0.5 by 0.5 mm"),
         ({"origin": (5, 6, 0), "spacing": (0.4, 0.25)}, "0.25 by 0.4 mm"),
     ],

@@ -13,6 +13,7 @@ from input_files import (
     saved,
     speckle,
 )
+from PIL import Image
 from pydicom import examples
 from scipy.spatial.transform import Rotation
 
@@ -33,7 +34,32 @@ def two_transforms(path, sform_code):
     nibabel.save(image, path)
 
 
+def unlike_transforms(path, sform):
+    image = nibabel.Nifti1Image(FRAMES.T, None)
+    image.header.set_qform(np.diag([-0.4, -0.25, 8, 1]), 1)
+    image.header.set_sform(sform, 1)
+    nibabel.save(image, path)
+
+
 SOURCES = {
+    "unit_sform.nii": lambda path: unlike_transforms(path, np.eye(4)),
+    "skewed.nii": lambda path: unlike_transforms(path, np.eye(4) + np.eye(4, k=1) / 3),
+    "oblong.tif": lambda path: tifffile.imwrite(path, FRAMES, resolution=(96, 72)),
+    "oblong.jpg": lambda path: Image.fromarray(FRAMES[0]).save(path, dpi=(100, 50)),
+    "oblong.png": lambda path: Image.fromarray(FRAMES[0]).save(path, dpi=(100, 50)),
+    "oblong.dcm": lambda path: save_dicom(
+        path, FRAMES, SequenceOfUltrasoundRegions=[], PixelAspectRatio=[3, 4]
+    ),
+    "sliced.dcm": lambda path: save_dicom(
+        path, FRAMES, PixelSpacing=list(SPACING), SpacingBetweenSlices=3
+    ),
+    "scanned.dcm": lambda path: save_dicom(
+        path,
+        FRAMES[:1],
+        SequenceOfUltrasoundRegions=[],
+        NominalScannedPixelSpacing=[0.7, 0.8],
+        SOPClassUID="1.2.840.10008.5.1.4.1.1.7",
+    ),
     "oblique.nii": lambda path: save_nibabel(path, FRAMES.T, AFFINE),
     "flipped.nii": lambda path: save_nibabel(path, FRAMES.T, np.diag([0.4, -0.25, 1, 1])),
     "time.nii": lambda path: save_nibabel(path, FRAMES.T[:, :, None], AFFINE),

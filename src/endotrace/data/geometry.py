@@ -20,6 +20,11 @@ class Geometry:
     direction: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
     placed: bool = False
     """Whether it comes from a file that viewers place in space, as they do not a bare array."""
+    index_values: tuple[float, ...] = ()
+    """Where each frame lies along a fourth axis, such as a 3D Slicer sequence's."""
+    index_in_ms: bool = False
+    volume: bool = False
+    """Whether every viewer shows the frames as the slices of one volume."""
 
     @classmethod
     def from_affine(cls, affine: np.ndarray) -> "Geometry":
@@ -27,6 +32,10 @@ class Geometry:
         direction = (affine[:3, :3] / spacing).ravel()
         origin = tuple(affine[:3, 3].tolist())
         return cls(tuple(spacing.tolist()), origin, tuple(direction.tolist()), placed=True)
+
+    def or_plain(self, spacing: tuple[float, float]) -> "Geometry":
+        """For a file that viewers do not place: upright at the origin, with this (row, column)."""
+        return self if self != Geometry() else Geometry((*spacing[::-1], 1.0))
 
     @property
     def axes(self) -> np.ndarray:

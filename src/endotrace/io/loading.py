@@ -10,8 +10,15 @@ from endotrace.data.sequence import CAVITY, Sequence, Tracing
 from endotrace.errors import InputError
 from endotrace.io.contour_points import read_contours
 from endotrace.io.mask_alignment import aligned
-from endotrace.io.mask_frames import frame_of_phase, frames_of_folder, frames_of_stack
-from endotrace.io.mask_values import labels_of, mask_values
+from endotrace.io.mask_frames import (
+    frame_of_phase,
+    frames_by_header,
+    frames_of_folder,
+    frames_of_stack,
+    starts_the_clip,
+)
+from endotrace.io.mask_segments import corrected_segments, traced_segments
+from endotrace.io.mask_values import check_cavity, labels_of, mask_values, method_labels
 from endotrace.io.names import exists
 from endotrace.io.readers.folder import numbered_files, read_folder
 from endotrace.io.readers.formats import read_raster
@@ -40,9 +47,11 @@ def load_sequence(row: Row) -> Sequence:
     with _naming(row.image):
         _check_within(row, *raster.frames.shape)
     notes = raster.notes
+    aspect = 1.0 if row.spacing_mm else raster.pixel_aspect
     if row.spacing_mm is None and raster.spacing_note:
         consequence = "" if raster.spacing_mm else "results are in pixels: "
-        notes += (consequence + raster.spacing_note,)
+        shape = f"; its pixels are {aspect:.3g} times as wide as tall, and a px is their height"
+        notes += (consequence + raster.spacing_note + shape * (aspect != 1),)
     return Sequence(
         frames=raster.frames,
         id=row.id,
@@ -52,9 +61,11 @@ def load_sequence(row: Row) -> Sequence:
         es_frame=row.es_frame,
         ed_frame=row.ed_frame,
         clicks=row.clicks,
-        frame_time_ms=raster.frame_time_ms,
+        frame_time_ms=raster.timing.step_ms,
         geometry=raster.geometry,
         notes=notes,
+        frame_times_ms=raster.timing.times_ms,
+        pixel_aspect=aspect,
     )
 
 
@@ -90,18 +101,32 @@ def load_tracing(row: Row, sequence: Sequence) -> Tracing:
     return Tracing(labels, (CAVITY, *(name for name, _ in row.structures)))
 
 
-def load_labels(path: Path | str, sequence: Sequence) -> np.ndarray:
-    """A method's mask of the whole clip, as uint8. It may be empty, and 0/255 becomes 0/1."""
-    path = Path(path)
-    frames, values = _read_mask(path, Request(labels=True), sequence)
+def load_labels(
+    path: Path | str, sequence: Sequence, structures: tuple[str, ...] = ()
+) -> np.ndarray:
+    """A method's mask of the whole clip, as uint8. It may be empty, and 0/255 becomes 0/1.
+
+    A cropped mask goes where its header puts it, and is empty elsewhere. A 3D Slicer segment that
+    is named like `structures[k]`, of which the first is the cavity, becomes k + 1.
+    """
+    path, count = Path(path), len(sequence.frames)
+    raster = _read(path, Request(labels=True))
     with _naming(path):
-        if len(frames) != len(sequence.frames):
-            raise InputError(f"has {len(frames)} frames but the clip has {len(sequence.frames)}")
-        if set(values) <= {0, 255}:
-            return (frames > 0).view(np.uint8)
-        if not set(values) <= set(range(256)):
-            raise InputError(f"holds values from {values[0]:g} to {values[-1]:g}, not labels")
-    return frames.astype(np.uint8, order="C")
+        if raster.segments:
+            labels = corrected_segments(raster.segments, structures)
+        else:
+            labels = method_labels(*mask_values(raster))
+        mask = aligned(labels, raster.geometry, sequence)
+        length, places = len(mask.frames), frames_by_header(mask, raster.geometry, sequence)
+        if places is None and length == count:
+            return np.ascontiguousarray(mask.frames)
+        if places is None and (length > count or not starts_the_clip(mask, raster, sequence)):
+            raise InputError(f"has {length} frames but the clip has {count}")
+    whole = np.zeros(sequence.frames.shape, np.uint8)
+    for place, frame in zip(places or range(length), mask.frames, strict=True):
+        if 0 <= place < count:
+            whole[place] = frame
+    return whole
 
 
 def _read(path: Path, request: Request) -> Raster:
@@ -110,47 +135,54 @@ def _read(path: Path, request: Request) -> Raster:
     return read_folder(path, request) if path.is_dir() else read_raster(path, request)
 
 
-def _read_mask(path: Path, request: Request, sequence: Sequence) -> tuple[np.ndarray, list[float]]:
-    raster = _read(path, request)
-    with _naming(path):
-        frames, values = mask_values(raster)
-        return aligned(frames, raster.geometry, sequence), values
-
-
 def _traced_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dict[int, np.ndarray]:
     """The labels in one of the row's files, by frame."""
-    count, height, width = sequence.frames.shape
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        by_frame = read_contours(path, row, (height, width))
-        with _naming(path):
-            if column != "mask" and len(by_frame) == 1:
-                return {frame_of_phase(column, row, count): by_frame.popitem()[1]}
-            if None in by_frame and count > 1:
-                raise InputError(f"needs a 'frame' column, since the clip has {count} frames")
-            traced = {frame or 0: labels for frame, labels in by_frame.items()}
-            if max(traced) >= count:
-                raise InputError(f"traces frame {max(traced) + 1}, but the clip has {count}")
-    else:
-        frames, values = _read_mask(
-            path, Request(True, row.mask_variable, row.axis_order), sequence
-        )
-        numbers = list(numbered_files(path)) if path.is_dir() else None
-        with _naming(path):
-            labels = labels_of(frames, values, row)
-            if column != "mask" and len(labels) == 1:
-                places = [frame_of_phase(column, row, count)]
-            elif numbers:
-                places = frames_of_folder(numbers, row, count)
-            else:
-                places = frames_of_stack(labels, row, count)
-        traced = dict(zip(places, labels, strict=True))
+    is_table = path.suffix.lower() in TABLE_SUFFIXES
+    traced = (_table_frames if is_table else _mask_frames)(path, column, row, sequence)
     if column == "mask":
         return traced
     with _naming(path):
-        frame = frame_of_phase(column, row, count)
+        frame = frame_of_phase(column, row, len(sequence.frames))
         if frame not in traced or not (traced[frame] == 1).any():
-            raise InputError(f"is the {column}, but does not trace frame {frame + 1}")
+            only = f", only frame {min(traced) + 1}" if len(traced) == 1 else ""
+            raise InputError(f"is the {column}, but does not trace frame {frame + 1}{only}")
     return {frame: traced[frame]}
+
+
+def _table_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dict[int, np.ndarray]:
+    count, height, width = sequence.frames.shape
+    by_frame = read_contours(path, row, (height, width))
+    with _naming(path):
+        if column != "mask" and len(by_frame) == 1:
+            return {frame_of_phase(column, row, count): by_frame.popitem()[1]}
+        if None in by_frame and count > 1:
+            raise InputError(f"needs a 'frame' column, since the clip has {count} frames")
+        traced = {frame or 0: labels for frame, labels in by_frame.items()}
+        if max(traced) >= count:
+            raise InputError(f"traces frame {max(traced) + 1}, but the clip has {count}")
+    return traced
+
+
+def _mask_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dict[int, np.ndarray]:
+    count = len(sequence.frames)
+    raster = _read(path, Request(True, row.mask_variable, row.axis_order))
+    numbers = list(numbered_files(path)) if path.is_dir() else None
+    with _naming(path):
+        if raster.segments:
+            labels, cavity = traced_segments(raster.segments, row), "the cavity's segment"
+        else:
+            labels, cavity = labels_of(*mask_values(raster), row)
+        mask = aligned(labels, raster.geometry, sequence)
+        check_cavity(mask.frames, cavity)
+        places = None if numbers else frames_by_header(mask, raster.geometry, sequence)
+        if places is None and column != "mask" and len(mask.frames) == 1:
+            places = [frame_of_phase(column, row, count)]
+        elif numbers:
+            places = frames_of_folder(numbers, row, count)
+        elif places is None:
+            from_start = starts_the_clip(mask, raster, sequence)
+            places = frames_of_stack(mask.frames, row, count, from_start)
+    return {k: frame for k, frame in zip(places, mask.frames, strict=True) if 0 <= k < count}
 
 
 def _check_within(row: Row, count: int, height: int, width: int) -> None:

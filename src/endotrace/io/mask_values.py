@@ -26,17 +26,24 @@ def mask_values(raster: Raster) -> tuple[np.ndarray, list[float]]:
     return frames, values
 
 
-def labels_of(frames: np.ndarray, values: list[float], row: Row) -> np.ndarray:
-    """uint8, numbered as in `Tracing`."""
+def labels_of(frames: np.ndarray, values: list[float], row: Row) -> tuple[np.ndarray, str]:
+    """uint8, numbered as in `Tracing`; and what was taken for the cavity."""
     cavity = _cavity_value(values, row)
     labels = np.zeros(frames.shape, np.uint8)
     for label, (_, value) in enumerate((("", cavity), *row.structures), 1):
         labels[frames == value] = label
-    for frame in labels:
-        if (frame == 1).all():  # Blank, in a mask whose cavity is 0.
-            frame[:] = 0
-    _check_cavity(next((frame == 1 for frame in labels if (frame == 1).any()), None), cavity)
-    return labels
+    if cavity == 0:
+        labels[(labels == 1).all(axis=(1, 2))] = 0  # A blank frame.
+    return labels, f"the value {cavity:g}"
+
+
+def method_labels(frames: np.ndarray, values: list[float]) -> np.ndarray:
+    """Values that are labels already, as uint8; 0/255 becomes 0/1."""
+    if set(values) <= {0, 255}:
+        return (frames > 0).view(np.uint8)
+    if not set(values) <= set(range(256)):
+        raise InputError(f"holds values from {values[0]:g} to {values[-1]:g}, not labels")
+    return frames.astype(np.uint8, copy=False)
 
 
 def _cavity_value(values: list[float], row: Row) -> float:
@@ -53,22 +60,21 @@ def _cavity_value(values: list[float], row: Row) -> float:
     return others[0]
 
 
-def _check_cavity(cavity: np.ndarray | None, value: float) -> None:
+def check_cavity(labels: np.ndarray, what: str) -> None:
+    """Of labels that lie on their clip. `what` was taken for the cavity."""
     from scipy import ndimage
 
+    cavities = (frame == 1 for frame in labels)
+    cavity = next((inside for inside in cavities if inside.any()), None)
     if cavity is None:
-        raise InputError(f"is {value:g} everywhere, so no frame is traced")
+        raise InputError(f"has {what} everywhere, so no frame is traced")
     if np.concatenate([cavity[0], cavity[-1], cavity[:, 0], cavity[:, -1]]).mean() > 0.5:
-        raise InputError(
-            f"the value {value:g} is the background; give the cavity's in the sheet's label column"
-        )
+        raise InputError(f"{what} is the background; give the cavity's in the sheet's label column")
     box = cavity[ndimage.find_objects(cavity.view(np.uint8))[0]]
     holes = ndimage.binary_fill_holes(box) & ~box
     # Papillary muscles leave holes too, but small ones or off the centre.
     if holes[len(box) // 2, box.shape[1] // 2] and holes.sum() > 0.15 * box.sum():
-        raise InputError(
-            f"the value {value:g} draws a ring, not a filled cavity; fill it, or check the label"
-        )
+        raise InputError(f"{what} draws a ring, not a filled cavity; fill it, or check the label")
 
 
 def _distinct(frames: np.ndarray) -> list[float]:

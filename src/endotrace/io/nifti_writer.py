@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from endotrace.atomic import atomic_path
-from endotrace.data.geometry import RAS_TO_LPS, Geometry
+from endotrace.data.geometry import RAS_TO_LPS
 from endotrace.data.sequence import Sequence
 
 _GZIP_LEVEL = 1
@@ -21,9 +21,7 @@ def write_nifti(path: Path | str, array: np.ndarray, sequence: Sequence) -> None
 
     from endotrace.io.readers.nifti import UNCALIBRATED
 
-    geometry = sequence.geometry
-    if geometry == Geometry():
-        geometry = Geometry((*sequence.spacing[::-1], 1.0))
+    geometry = sequence.geometry.or_plain(sequence.spacing)
     affine = RAS_TO_LPS @ geometry.affine
     values = array.view(np.uint8) if array.dtype == bool else array
     image = nibabel.Nifti1Image(values.T, affine, dtype=values.dtype)

@@ -47,7 +47,7 @@ def test_a_region_larger_than_the_picture_gives_pixels_and_says_why():
 def test_doubtful_calibration_gives_pixels(tmp_path, tags, cause):
     sequence = load(save_dicom(tmp_path / "a.dcm", FRAMES, **tags))
     assert sequence.spacing_mm is None
-    assert cause in sequence.notes[0]
+    assert cause in sequence.notes[-1]
 
 
 def test_an_ecg_region_and_an_agreeing_colour_region_do_no_harm(tmp_path):

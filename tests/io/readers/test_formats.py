@@ -1,6 +1,3 @@
-from fractions import Fraction
-
-import av
 import nibabel
 import numpy as np
 import pytest
@@ -235,12 +232,3 @@ def test_arrays_within_a_matlab_struct(tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "a.mat").frames, FRAMES)
     chosen = load(tmp_path / "a.mat", image_variable="scan.echo.negative")
     np.testing.assert_array_equal(chosen.frames, 255 - FRAMES)
-
-
-def test_a_videos_oblong_pixels_are_noted(tmp_path):
-    with av.open(str(tmp_path / "a.mp4"), "w") as container:
-        stream = container.add_stream("mpeg4", rate=50, width=64, height=48)
-        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(FRAMES[0], format="gray")))
-        container.mux(stream.encode())
-    assert "1.33 times as wide" in load(tmp_path / "a.mp4").notes[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from endotrace.errors import InputError
+from endotrace.io.readers.colours import ColourSample
 from endotrace.io.readers.raster import Raster, Request, check_size, stack_grey
 
 _SHORTEST_SIDE = 32
@@ -46,7 +47,8 @@ def ordered_raster(values: np.ndarray, order: Order, request: Request) -> Raster
     axes = order.axes + "".join(axis for axis in "tc" if axis not in order.axes)
     values = values.reshape(order.shape + (1,) * (4 - len(order.shape)))
     values = values.transpose([axes.index(axis) for axis in "tyxc"])
-    frames = stack_grey(values, len(values))
+    colours = ColourSample()
+    frames = stack_grey(values, len(values), colours)
     notes: tuple[str, ...] = ()
     # A mask's order is checked by its having to match the clip.
     if not request.axis_order and not request.labels and "t" in order.axes:
@@ -57,7 +59,7 @@ def ordered_raster(values: np.ndarray, order: Order, request: Request) -> Raster
             )
         if order.axes == "yxt" and len(frames) == 3:
             notes = ("read as 3 frames; if it is one colour image, set axis_order to yxc",)
-    return Raster(frames, spacing_note="an array file holds no pixel size", notes=notes)
+    return Raster(frames, None, "an array file holds no pixel size", notes=notes, colours=colours)
 
 
 def _first_axis_is_time(frames: np.ndarray, rival: int) -> bool:

@@ -1,47 +1,63 @@
-"""Deciding whether a header's pixel size and frame time are to be believed."""
+"""Deciding whether a header's pixel size is to be believed."""
 
-Calibration = tuple[tuple[float, float] | None, str]
-"""Millimetres between rows and between columns, or None; and what the user should know of it."""
+from typing import NamedTuple
 
 SMALLEST_PIXEL_MM = 0.005
 LARGEST_PIXEL_MM = 10.0
 MM_PER_UNIT = {
     **dict.fromkeys(["m", "meter", "metre"], 1000.0),
+    **dict.fromkeys(["inch", "in"], 25.4),
     **dict.fromkeys(["cm", "centimeter", "centimetre"], 10.0),
     **dict.fromkeys(["mm", "millimeter", "millimetre"], 1.0),
-    **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns"], 0.001),
+    **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "micrometer", "micrometre"], 0.001),
+    "nm": 1e-6,
 }
 
-_FRAME_TIME_RANGE_MS = (0.1, 500.0)
+_SQUARE_WITHIN = 0.005
+_MOST_OBLONG = 10
 
 
-def calibration(row_step: float, column_step: float, unit: str = "mm") -> Calibration:
+class Calibration(NamedTuple):
+    spacing_mm: tuple[float, float] | None
+    """Between rows, and between columns."""
+    note: str
+    """What the user should know of it."""
+    aspect: float = 1.0
+    """A pixel's width over its height, where there is no spacing."""
+
+
+def mm_per(unit: str) -> float | None:
+    return MM_PER_UNIT.get(unit.strip().lower().removesuffix("s"))
+
+
+def calibration(
+    row_step: float, column_step: float, row_unit: str = "mm", column_unit: str = ""
+) -> Calibration:
     """The pixel size in mm, to the six digits that every format keeps."""
-    if unit.lower() not in MM_PER_UNIT:
-        return None, f"the file's pixel size is in {unit!r}, which is not a known length"
-    rows, columns = (float(f"{s * MM_PER_UNIT[unit.lower()]:.6g}") for s in (row_step, column_step))
+    column_unit = column_unit or row_unit
+    row_mm, column_mm = mm_per(row_unit), mm_per(column_unit)
+    if not row_mm or not column_mm:
+        unknown = column_unit if row_mm else row_unit
+        note = f"the file's pixel size is in {unknown!r}, which is not a known length"
+        return uncalibrated(note, *((row_step, column_step) if row_unit == column_unit else ()))
+    rows, columns = (float(f"{mm:.6g}") for mm in (row_step * row_mm, column_step * column_mm))
     if not all(SMALLEST_PIXEL_MM <= step <= LARGEST_PIXEL_MM for step in (rows, columns)):
-        return None, f"the file's pixel size, {columns:g} by {rows:g} mm, is not plausible"
-    return (rows, columns), ""
+        note = f"the file's pixel size, {columns:g} by {rows:g} mm, is not plausible"
+        return uncalibrated(note, rows, columns)
+    return Calibration((rows, columns), "")
 
 
 def unitless_calibration(row_step: float, column_step: float) -> Calibration:
     """For headers that are in mm by convention, and in which 1 by 1 stands for unknown."""
     if abs(row_step - 1) < 1e-6 and abs(column_step - 1) < 1e-6:
-        return None, "the file's pixel size is 1 by 1, which is what programs write for unknown"
+        return uncalibrated(
+            "the file's pixel size is 1 by 1, which is what programs write for unknown"
+        )
     return calibration(row_step, column_step)
 
 
-def frame_time(milliseconds: float) -> float | None:
-    shortest, longest = _FRAME_TIME_RANGE_MS
-    return float(f"{milliseconds:.6g}") if shortest <= milliseconds <= longest else None
-
-
-def with_aspect(note: str, width_over_height: float) -> str:
-    """Why there is no spacing, and a warning if the pixels are known not to be square."""
-    if abs(width_over_height - 1) < 0.02:
-        return note
-    return (
-        f"{note}; its pixels are {width_over_height:.3g} times as wide as tall, and are taken "
-        "to be square unless the sheet gives spacing_x_mm and spacing_y_mm"
-    )
+def uncalibrated(note: str, height: float = 1.0, width: float = 1.0) -> Calibration:
+    """No size, but perhaps a shape: a pixel's height and width in any one unit."""
+    aspect = float(width / height) if height > 0 else 1.0
+    oblong = abs(aspect - 1) > _SQUARE_WITHIN and 1 / _MOST_OBLONG <= aspect <= _MOST_OBLONG
+    return Calibration(None, note, aspect if oblong else 1.0)

@@ -9,26 +9,38 @@ from pathlib import Path
 import numpy as np
 
 from endotrace.errors import InputError
+from endotrace.io.readers.colours import ColourSample
 from endotrace.io.readers.formats import bare_name, family_of, read_raster, reading
 from endotrace.io.readers.raster import Raster, Request, check_size, stack_grey
+from endotrace.io.readers.timing import Series, first_known
 
 _NUMBER = re.compile(r"\d+")
 
 
 def numbered_files(folder: Path) -> dict[int, Path]:
     """The folder's images by their numbers, in order. Hidden and other files are passed over."""
+    return _series(folder)[0]
+
+
+def _series(folder: Path) -> tuple[dict[int, Path], Series]:
+    """As `numbered_files`, with the times and notes that DICOM headers give."""
     with reading(folder):
         families = _image_families(folder)
         files = list(families)
         if not files:
             raise InputError("the folder holds no images; list clips in subfolders in a sheet")
         check_size(len(files), 1, 1)
-        numbers = _instance_numbers(files) if families[files[0]] == "dicom" else None
+        series = Series()
+        if set(families.values()) == {"dicom"}:
+            from endotrace.io.readers.dicom_order import series_order
+
+            series = series_order(files)
+        numbers = series.numbers or _numbers(files, series.order)
         numbered: dict[int, Path] = {}
-        for number, path in zip(numbers or _name_numbers(files), files, strict=True):
-            if (other := numbered.setdefault(number, path)) != path:
-                raise InputError(f"{other.name} and {path.name} have the same frame number")
-    return dict(sorted(numbered.items()))
+        for index in series.order or np.argsort(numbers, kind="stable").tolist():
+            if (other := numbered.setdefault(numbers[index], files[index])) != files[index]:
+                raise InputError(f"{other.name} and {files[index].name} have the same frame number")
+    return numbered, series
 
 
 def whole_clips(folder: Path) -> list[Path]:
@@ -43,11 +55,13 @@ def whole_clips(folder: Path) -> list[Path]:
 
 
 def read_folder(folder: Path, request: Request) -> Raster:
-    numbered = numbered_files(folder)
+    numbered, series = _series(folder)
     files = list(numbered.values())
     first = read_raster(files[0], request)
     with reading(folder):
         check_size(len(files), *first.frames.shape[1:])
+    colours = ColourSample()
+    flags: list[str] = []
 
     def frames() -> Iterator[np.ndarray]:
         for path in files:
@@ -56,12 +70,27 @@ def read_folder(folder: Path, request: Request) -> Raster:
                 raise InputError(f"{path}: is a whole clip, not a frame; list clips in a sheet")
             if what := _difference(raster, first):
                 raise InputError(f"{path}: differs from {files[0].name} in {what}")
+            if any(segment.layer is not raster.frames for segment in raster.segments):
+                raise InputError(f"{path}: has layers; name it in es_mask or ed_mask")
+            flags.extend(raster.flags)
+            if raster.colours.frames:
+                colours.offer(raster.colours.frames[0].view)
             yield raster.frames[0]
 
-    notes = first.notes
-    if len(set(np.diff(list(numbered)))) > 1:
+    notes = first.notes + series.notes
+    if len(set(np.diff(sorted(numbered)))) > 1:
         notes += ("the images' numbers have gaps, so frames may be missing",)
-    return replace(first, frames=stack_grey(frames(), len(files)), notes=notes)
+    stack = stack_grey(frames(), len(files))
+    return replace(
+        first,
+        frames=stack,
+        timing=first_known([series.timing, first.timing]),
+        geometry=replace(first.geometry, index_values=(), volume=False),
+        notes=notes,
+        flags=tuple(dict.fromkeys(flags)),
+        colours=colours,
+        segments=tuple(replace(segment, layer=stack) for segment in first.segments),
+    )
 
 
 def _image_families(folder: Path) -> dict[Path, str]:
@@ -74,19 +103,23 @@ def _difference(frame: Raster, first: Raster) -> str:
         return "size"
     if frame.frames.dtype != first.frames.dtype:
         return "bit depth"
-    if frame.spacing_mm != first.spacing_mm:
+    if (frame.spacing_mm, frame.pixel_aspect) != (first.spacing_mm, first.pixel_aspect):
         return "pixel size"
     if not np.allclose(frame.geometry.origin, first.geometry.origin, atol=0.1):
         return "position; a clip is one slice over time"
+    if {(s.name, s.value) for s in frame.segments} != {(s.name, s.value) for s in first.segments}:
+        return "its segments"
     return ""
 
 
-def _instance_numbers(files: list[Path]) -> list[int] | None:
-    """A DICOM series' own order, which the names of exported files often do not follow."""
-    from endotrace.io.readers.dicom import instance_number
-
-    numbers = [number for path in files if (number := instance_number(path)) is not None]
-    return numbers if len(set(numbers)) == len(files) else None
+def _numbers(files: list[Path], order: list[int]) -> list[int]:
+    """From the names, which need hold none if the files' order is known."""
+    try:
+        return _name_numbers(files)
+    except InputError:
+        if not order:
+            raise
+        return [int(place) + 1 for place in np.argsort(order)]
 
 
 def _name_numbers(files: list[Path]) -> list[int]:

@@ -5,15 +5,23 @@ A reader's InputError gives the cause alone; `formats.read_raster` adds the file
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from endotrace.data.geometry import Geometry
 from endotrace.errors import InputError
+from endotrace.io.readers.colours import ColourSample
+from endotrace.io.readers.timing import Timing
 
 MAX_SIDE = 4096
 MAX_FRAMES = 5000
 MAX_PIXELS = 1_000_000_000
+
+COLOUR_DOPPLER = "colour-doppler"
+SPECTRAL_DOPPLER = "spectral-doppler"
+M_MODE = "m-mode"
+SIDE_BY_SIDE = "side-by-side"
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -29,6 +37,15 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
+class Segment:
+    """One of a 3D Slicer segmentation's: the pixels of its layer that have its value."""
+
+    name: str
+    value: int
+    layer: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Raster:
     frames: np.ndarray
     """(frame, row, column), grey."""
@@ -36,10 +53,16 @@ class Raster:
     """Between rows, and between columns."""
     spacing_note: str = "the file holds no pixel size"
     """Why there is no spacing, or what was assumed to get one; empty if it is plainly stated."""
-    frame_time_ms: float | None = None
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height, where there is no spacing."""
+    timing: Timing = field(default_factory=Timing)
     geometry: Geometry = field(default_factory=Geometry)
     notes: tuple[str, ...] = ()
     lossy: bool = False
+    flags: tuple[str, ...] = ()
+    """What the header says that the picture shows, besides one plain scan."""
+    colours: ColourSample = field(default_factory=ColourSample)
+    segments: tuple[Segment, ...] = ()
 
 
 def check_size(frames: int, rows: int, columns: int) -> None:
@@ -70,7 +93,9 @@ def to_grey(frame: np.ndarray) -> np.ndarray:
     return (luma if frame.dtype.kind == "f" else np.rint(luma)).astype(frame.dtype)
 
 
-def stack_grey(frames: Iterable[np.ndarray], count: int) -> np.ndarray:
+def stack_grey(
+    frames: Iterable[np.ndarray], count: int, colours: ColourSample | None = None
+) -> np.ndarray:
     """`count` frames as one grey array, with no more than one of them in colour at a time."""
     stack, filled = np.empty(0), 0
     for frame in frames:
@@ -85,6 +110,8 @@ def stack_grey(frames: Iterable[np.ndarray], count: int) -> np.ndarray:
             raise InputError(f"frame {filled + 1} differs from the first in size or bit depth")
         if grey.dtype.kind == "f" and not np.isfinite(grey).all():
             raise InputError(f"frame {filled + 1} has NaN or infinite pixels; set them to 0")
+        if colours and frame.ndim == 3 and frame.shape[2] > 2:
+            colours.offer(partial(np.asarray, frame))
         stack[filled] = grey
         filled += 1
     if filled < count:

@@ -1,53 +1,52 @@
-"""TIFF images and stacks, with ImageJ's and OME's calibration."""
+"""TIFF images and stacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
+from PIL import Image
 
 from endotrace.data.geometry import Geometry
 from endotrace.errors import InputError
-from endotrace.io.readers import pictures
-from endotrace.io.readers.calibration import (
-    Calibration,
-    calibration,
-    frame_time,
-    unitless_calibration,
-)
+from endotrace.io.readers.colours import ColourSample
+from endotrace.io.readers.pictures import pixels_of
 from endotrace.io.readers.raster import Raster, Request, check_size, stack_grey
+from endotrace.io.readers.tiff_header import (
+    names_its_channels,
+    tiff_calibration,
+    tiff_geometry,
+    tiff_timing,
+)
+from endotrace.io.readers.turns import Turn, upright
 
-_MM_PER_RESOLUTION_UNIT = {tifffile.RESUNIT.INCH: 25.4, tifffile.RESUNIT.CENTIMETER: 10.0}
-_SCREEN_AND_PRINT_DPI = (72, 96, 100, 120, 144, 150, 200, 300, 600)
+_MOST_CHANNELS = 4
+# libtiff, and so ITK, makes the reversals that an Orientation asks for, but swaps no axes.
+_UNSEEN_BY_ITK = {5: 5, 6: 7, 7: 5, 8: 7}
 
 
 def read(path: Path, request: Request) -> Raster:
     file: Any
     with tifffile.TiffFile(path) as file:
-        first = file.pages.first
-        check_size(len(file.pages), first.imagelength, first.imagewidth)
+        first, colours = file.pages.first, ColourSample()
+        check_size(max(len(file.pages) // _MOST_CHANNELS, 1), first.imagelength, first.imagewidth)
         _check_whole(file)
-        pages = [page for page in file.pages if not page.is_reduced]
-        calibrated = _calibration(file)
-        # A mask's resolution is whatever the paint program wrote.
-        geometry = Geometry() if request.labels else _geometry(first)
-        interval = (file.imagej_metadata or {}).get("finterval", 0)
-        notes: tuple[str, ...] = ()
-        stacked = zip(file.series[0].axes, file.series[0].shape, strict=True)
-        if sum(size > 1 for axis, size in stacked if axis not in "YXS") > 1:
-            raise InputError("has several slices or channels per frame; export one over time")
-        if file.is_shaped and len(pages) == 1 and first.axes == "SYX":
-            # This is how tifffile stores a stack of three or four frames unless told otherwise.
-            frames = stack_grey(first.asarray(), first.samplesperpixel)
-            notes = (f"the TIFF's {len(frames)} colour planes were read as frames",)
-        elif first.compression in tifffile.TIFF.DECOMPRESSORS:
-            frames = stack_grey(_frames(pages, request), len(pages))
-        else:  # LZW and JPEG, for which tifffile needs a further package.
-            frames = pictures.read(path, request).frames
-        lossy = first.compression == tifffile.COMPRESSION.JPEG
-    return Raster(frames, *calibrated, frame_time(1000 * interval), geometry, notes, lossy)
+        orientation = first.tags.valueof("Orientation")
+        turn = Turn.of_orientation(orientation)
+        pictures, count, notes = _pictures(path, file, request, turn)
+        raster = Raster(
+            stack_grey(pictures, count, colours),
+            *tiff_calibration(file),
+            timing=tiff_timing(file, count),
+            # A mask's resolution is whatever the paint program wrote.
+            geometry=Geometry() if request.labels else tiff_geometry(first),
+            notes=notes,
+            lossy=first.compression == tifffile.COMPRESSION.JPEG,
+            colours=colours,
+        )
+    return upright(raster, turn, Turn.of_orientation(_UNSEEN_BY_ITK.get(orientation)))
 
 
 def _check_whole(file: Any) -> None:
@@ -55,44 +54,117 @@ def _check_whole(file: Any) -> None:
     file.filehandle.seek(file.pages.next_page_offset)
     link = file.filehandle.read(file.tiff.offsetsize)
     stated = (file.imagej_metadata or {}).get("images", 0)
-    if link != bytes(file.tiff.offsetsize) or stated > len(file.pages):
+    if link != bytes(file.tiff.offsetsize) or stated > _plane_count(file):
         raise InputError(f"is cut short: it ends after {len(file.pages)} frames")
 
 
-def _frames(pages: list[Any], request: Request) -> Iterator[np.ndarray]:
-    for page in pages:
+def _plane_count(file: Any) -> int:
+    """ImageJ and tifffile may describe the first plane alone, and store the others after it."""
+    series = file.series[0]
+    return int(series.size // series.keyframe.size if series.is_truncated else len(file.pages))
+
+
+def _pictures(
+    path: Path, file: Any, request: Request, turn: Turn
+) -> tuple[Iterator[np.ndarray], int, tuple[str, ...]]:
+    """Each frame, grey or in colour; their number; and what had to be assumed."""
+    first, series = file.pages.first, file.series[0]
+    if file.is_shaped and {"T", "Y", "X"} == set(series.axes) and series.axes != "TYX":
+        stack_shape = [series.shape[series.axes.index(axis)] for axis in "TYX"]
+        check_size(*stack_shape)
+        return iter(np.einsum(f"{series.axes}->TYX", series.asarray())), stack_shape[0], ()
+    if file.is_shaped and series.axes in ("SYX", "QYX", "TYX") and first.axes == "SYX":
+        # This is how tifffile stores a stack of three or four frames unless told otherwise.
+        note = f"the TIFF's {first.samplesperpixel} colour planes were read as frames"
+        if _plane_count(file) == 1:
+            return iter(first.asarray()), first.samplesperpixel, (note,)
+
+    def alike(numbers: list[int]) -> bool:
+        with _plane_reader(path, file, request, turn) as plane:
+            return all(np.array_equal(plane(numbers[0]), plane(k)) for k in numbers[1:])
+
+    planes, notes = _plane_numbers(file, alike)
+    check_size(len(planes), first.imagelength, first.imagewidth)
+
+    def frames() -> Iterator[np.ndarray]:
+        with _plane_reader(path, file, request, turn) as plane:
+            for channels in planes.tolist():
+                yield _merged([plane(number) for number in channels], request)
+
+    return frames(), len(planes), notes
+
+
+def _plane_numbers(
+    file: Any, alike: Callable[[list[int]], bool]
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """(frame, channel): the numbers of the file's planes."""
+    series = file.series[0]
+    sizes = {a: n for a, n in zip(series.axes, series.shape, strict=True) if a not in "YXS"}
+    stacked = [axis for axis, size in sizes.items() if size > 1]
+    if len(set(stacked) - {"C"}) > 1 or len(stacked) > len(set(stacked)):
+        raise InputError("has several slices per frame; export one slice over time")
+    if file.is_ome and len(file.series) > 1 and stacked:
+        raise InputError(f"holds {len(file.series)} separate images; export one clip per file")
+    if series.is_truncated:
+        numbers = np.arange(_plane_count(file))
+    elif file.is_ome and len(file.series) == 1 and not series.is_multifile:
+        numbers = np.array([page.index for page in series.pages])
+    else:
+        numbers = np.array([k for k, page in enumerate(file.pages) if not page.aspage().is_reduced])
+    if "C" not in stacked or len(numbers) != np.prod(list(sizes.values())):
+        return numbers[:, None], ()
+    # tifffile calls any stack's frames channels, unless it is told that they are not.
+    if stacked == ["C"] and sizes["C"] > _MOST_CHANNELS:
+        return numbers[:, None], ()
+    if stacked == ["C"] and not names_its_channels(file) and not alike(numbers.tolist()):
+        return numbers[:, None], (f"the TIFF's {sizes['C']} channels were read as frames",)
+    by_axis = numbers.reshape([sizes[axis] for axis in stacked])
+    return np.moveaxis(by_axis, stacked.index("C"), -1).reshape(-1, sizes["C"]), ()
+
+
+def _merged(channels: list[np.ndarray], request: Request) -> np.ndarray:
+    """One frame from its channels: the same picture in each, or red, green and blue."""
+    if all(np.array_equal(channels[0], other) for other in channels[1:]):
+        return channels[0]
+    if len(channels) != 3 or channels[0].ndim != 2 or request.labels:
+        raise InputError(f"has {len(channels)} different channels per frame; export one of them")
+    return np.stack(channels, axis=-1)
+
+
+@contextmanager
+def _plane_reader(
+    path: Path, file: Any, request: Request, turn: Turn
+) -> Iterator[Callable[[int], np.ndarray]]:
+    """Gives each plane as it is stored, by its number."""
+    first, series = file.pages.first, file.series[0]
+
+    def from_page(number: int) -> np.ndarray:
+        page = file.pages[number].aspage()
         check_size(1, page.imagelength, page.imagewidth)
-        frame = page.asarray()
-        if page.axes == "SYX":
-            frame = np.moveaxis(frame, 0, -1)
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not request.labels:
-            frame = (page.colormap.T >> 8).astype(np.uint8)[frame]
-        elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not request.labels:
-            frame = -frame if frame.dtype.kind == "f" else ~frame
-        yield frame
+        return _shown_values(page.asarray(), page, request)
+
+    def from_block(number: int) -> np.ndarray:
+        file.filehandle.seek(series.dataoffset + number * first.nbytes)
+        values = file.filehandle.read_array(file.byteorder + first.dtype.char, first.size)
+        return _shown_values(values.reshape(first.shape), first, request)
+
+    def from_pillow(number: int) -> np.ndarray:
+        image.seek(number)
+        check_size(1, image.height, image.width)
+        return turn.stored(pixels_of(image, request.labels))  # Pillow has turned it.
+
+    if first.compression in tifffile.TIFF.DECOMPRESSORS:
+        yield from_block if series.is_truncated else from_page
+    else:  # LZW and JPEG, for which tifffile needs a further package.
+        with Image.open(path, formats=["TIFF"]) as image:
+            yield from_pillow
 
 
-def _calibration(file: Any) -> Calibration:
-    page = file.pages.first
-    if file.is_ome:
-        pixels = ElementTree.fromstring(file.ome_metadata).find(".//{*}Pixels")
-        if pixels is not None and {"PhysicalSizeX", "PhysicalSizeY"} <= pixels.attrib.keys():
-            rows, columns = (float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in "YX")
-            return calibration(rows, columns, pixels.get("PhysicalSizeXUnit", "µm"))
-    if "XResolution" in page.tags and min(page.resolution) > 0:
-        if unit := (file.imagej_metadata or {}).get("unit"):
-            return calibration(1 / page.resolution[1], 1 / page.resolution[0], unit)
-        columns, rows = _geometry(page).spacing[:2]
-        by_default = round(25.4 / columns) in _SCREEN_AND_PRINT_DPI
-        in_cm = page.resolutionunit == tifffile.RESUNIT.CENTIMETER
-        if page.software == "InsightToolkit" or (in_cm and not by_default):
-            return unitless_calibration(rows, columns)
-    return None, "the TIFF holds no pixel size, or only a screen's or printer's resolution"
-
-
-def _geometry(page: Any) -> Geometry:
-    """Viewers take the resolution at its word, whatever it means."""
-    unit_mm = _MM_PER_RESOLUTION_UNIT.get(page.resolutionunit)
-    if not unit_mm or "XResolution" not in page.tags or min(page.resolution) <= 0:
-        return Geometry(placed=True)
-    return Geometry((*(unit_mm / dots for dots in page.resolution), 1.0), placed=True)
+def _shown_values(values: np.ndarray, page: Any, request: Request) -> np.ndarray:
+    if page.axes == "SYX":
+        values = np.moveaxis(values, 0, -1)
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not request.labels:
+        return np.asarray((page.colormap.T >> 8).astype(np.uint8)[values])
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not request.labels:
+        return -values if values.dtype.kind == "f" else ~values
+    return values
