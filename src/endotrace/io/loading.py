@@ -8,6 +8,7 @@ import numpy as np
 
 from endotrace.data.sequence import CAVITY, Sequence, Tracing
 from endotrace.errors import InputError
+from endotrace.io.clip_flags import FLAG_NOTES, clip_flags
 from endotrace.io.contour_points import read_contours
 from endotrace.io.mask_alignment import aligned
 from endotrace.io.mask_frames import (
@@ -46,7 +47,8 @@ def load_sequence(row: Row) -> Sequence:
     raster = _read(row.image, Request(variable=row.image_variable, axis_order=row.axis_order))
     with _naming(row.image):
         _check_within(row, *raster.frames.shape)
-    notes = raster.notes
+    flags = clip_flags(raster)
+    notes = raster.notes + tuple(FLAG_NOTES[flag] for flag in flags)
     aspect = 1.0 if row.spacing_mm else raster.pixel_aspect
     if row.spacing_mm is None and raster.spacing_note:
         consequence = "" if raster.spacing_mm else "results are in pixels: "
@@ -66,6 +68,7 @@ def load_sequence(row: Row) -> Sequence:
         notes=notes,
         frame_times_ms=raster.timing.times_ms,
         pixel_aspect=aspect,
+        flags=flags,
     )
 
 
