@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from commands import contents, edit_rows, read_rows, run, write_rows
 
-from endotrace.batch import receipts
 from endotrace.io.nifti_writer import write_nifti
 from endotrace.methods.model import Model
-from endotrace.outputs import clip
+from endotrace.outputs import clip, receipts
 
 SEGMENT = ("segment", "samples.csv", "--model", "model.h5", "--out", "out")
 QUICK = (*SEGMENT, "--no-movies", "--jobs", "1")
@@ -89,7 +88,7 @@ def test_a_killed_run_resumes(lab, segmented_ids, monkeypatch):
     monkeypatch.setattr(receipts, "_source_digest", str)
     dying = (
         "import os, pathlib, endotrace.cli.main as cli\n"
-        "from endotrace.batch import receipts\n"
+        "from endotrace.outputs import receipts\n"
         "receipts._source_digest = str\n"
         "rename = pathlib.Path.replace\n"
         "def replace(a, b): os._exit(9) if b.name == 's4.nii.gz' else rename(a, b)\n"
@@ -97,11 +96,11 @@ def test_a_killed_run_resumes(lab, segmented_ids, monkeypatch):
         "cli.main()"
     )
     assert subprocess.run([sys.executable, "-c", dying, *QUICK]).returncode == 9
-    assert list(lab.glob("out/.partial-*"))
+    assert list(lab.glob("out/.endotrace/staging/s4/.partial-*"))
     assert [path.name for path in lab.glob("out/s*.nii.gz")] == ["s3.nii.gz"]
     assert run(*QUICK).status == 0
     assert list(clips()) == ["s3", "s4", "s5"]
-    assert not list(lab.glob("out/.partial-*"))
+    assert not list(lab.rglob(".partial-*"))
     assert segmented_ids == ["s4", "s5"]
 
 
@@ -121,9 +120,11 @@ def test_only_what_changed_is_done_again(lab, segmented_ids):
     shutil.copy2("images/s0.nii.gz", "images/s4.nii.gz")
     assert redone(*QUICK) == ["s4"]
     (lab / "out/s5.nii.gz").write_bytes(b"")
-    assert redone(*QUICK) == ["s5"]
+    assert redone(*QUICK) == []
+    assert (lab / "out/s5.nii.gz").stat().st_size
     assert redone(*QUICK, "--no-clicks") == everything
-    assert redone(*SEGMENT, "--jobs", "1", "--no-clicks") == everything
+    assert redone(*SEGMENT, "--jobs", "1", "--no-clicks") == []
+    assert len(list(lab.glob("out/*.mp4"))) == 3
     edit_rows("s0", split="", mask="")
     run("train", "samples.csv", "--model", "model.h5", "--method", "mean-shape")
     assert redone(*QUICK, "--no-clicks") == ["s0", *everything]
@@ -196,10 +197,10 @@ def test_evaluate_says_when_it_scores_a_corrected_mask(lab):
     assert "1 clip scored on a mask that you have edited" in run(*evaluate).out
 
 
-def test_edited_contours_are_kept(lab):
+def test_edited_contours_that_cannot_be_read_fail_and_stay(lab):
     run(*QUICK)
     (lab / "out/s3_contours.csv").write_text("by hand")
-    assert "kept:" in run(*QUICK, "--no-clicks").out
+    assert "edited and is kept" in run(*QUICK, "--no-clicks").errors[0]
     assert (lab / "out/s3_contours.csv").read_text() == "by hand"
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from cavities import half_ellipse, half_ellipsoid_ml, segmented
 
+from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.measurements import clip_table, measurement_table
-from endotrace.clinical.measuring import ClipMeasurement, measure_clip, measure_tracing
+from endotrace.clinical.measuring import measure_clip, measure_tracing
 from endotrace.data.sequence import Tracing
 from endotrace.io import store
 

@@ -3,13 +3,25 @@ import pytest
 import SimpleITK as sitk  # noqa: N813
 from cavities import half_ellipse, half_ellipsoid_ml
 
-from endotrace.clinical.volumes import apex_direction, discs_of, long_axis, simpson_ml
+from endotrace.data.chamber import discs_of, simpson_ml, wall_lengths
+from endotrace.data.contours import no_contours
+from endotrace.data.curves import as_curves, as_points
+from endotrace.data.landmarks import hinges_of, long_axes
 from endotrace.data.outline import smooth_outline
 
 
+def outlined(mask, spacing):
+    contours = no_contours(1).with_outlines([(0, smooth_outline(mask))], spacing)
+    outlines = as_curves(contours.points, spacing)
+    return outlines, hinges_of(outlines)
+
+
 def discs(mask, spacing=(0.5, 0.5)):
-    outline = smooth_outline(mask) * spacing
-    return discs_of(outline, apex_direction([outline]))
+    return discs_of(*outlined(mask, spacing)).mean([0])
+
+
+def axis(mask, spacing):
+    return as_points(np.concatenate(long_axes(*outlined(mask, spacing))))
 
 
 @pytest.mark.parametrize("spacing", [(0.3, 0.3), (0.154, 0.308), (1.0, 0.4)])
@@ -19,6 +31,17 @@ def test_half_an_ellipsoid_in_any_orientation(degrees, spacing):
     assert cut.length == pytest.approx(80, rel=0.01)
     assert simpson_ml(cut, cut) == pytest.approx(half_ellipsoid_ml(80, 22), rel=0.01)
     assert cut.diameters[0] == pytest.approx(44, rel=0.02)
+
+
+@pytest.mark.parametrize("degrees", [0, 40, 180])
+@pytest.mark.parametrize(("length", "radius"), [(80, 22), (60, 32), (60, 35), (60, 40), (40, 40)])
+def test_the_axis_and_the_wall_start_at_the_mitral_line_however_wide_it_is(length, radius, degrees):
+    mask = half_ellipse(length, radius, degrees=degrees)
+    cut, angles = discs(mask), np.linspace(0, np.pi, 999)
+    assert cut.length == pytest.approx(length, rel=0.01)
+    assert simpson_ml(cut, cut) == pytest.approx(half_ellipsoid_ml(length, radius), rel=0.025)
+    arc = np.abs(np.diff(length * np.sin(angles) + 1j * radius * np.cos(angles))).sum()
+    assert wall_lengths(*outlined(mask, (0.5, 0.5))) == pytest.approx([arc], rel=0.003)
 
 
 def test_two_views_of_half_an_ellipsoid_with_three_radii():
@@ -46,8 +69,7 @@ def test_a_cone_a_sphere_and_an_ellipsoid_cut_beyond_its_widest():
 def test_an_oblique_mitral_plane_is_found():
     down, across = (np.indices((240, 240)) - 119.5) * 0.5
     bullet = np.hypot(np.minimum(down, 0) / 45, across / 22) <= 1
-    outline = (smooth_outline(bullet & (down <= 30 + 0.6 * across)) - 119.5) * 0.5
-    base, apex = long_axis(outline, apex_direction([outline]))
+    base, apex = axis(bullet & (down <= 30 + 0.6 * across), (0.5, 0.5)) - 119.5 * 0.5
     assert base == pytest.approx([30, 0], abs=1)
     assert apex == pytest.approx([-45, 0], abs=1.5)
 
@@ -77,9 +99,6 @@ def test_the_volumes_published_with_camus(real_data, patient):
 
 def test_the_apex_of_every_camus_tracing_is_toward_the_probe(real_data):
     paths = list((real_data / "camus-ed-es/masks").iterdir())
-    upward = [
-        apex_direction([smooth_outline(mask)])[0] < 0
-        for path in paths
-        for mask in read_cavity(path)[0]
-    ]
+    axes = [axis(mask, (1, 1)) for path in paths for mask in read_cavity(path)[0]]
+    upward = [apex[0] < base[0] for base, apex in axes]
     assert sum(upward) == 2 * len(paths) > 0

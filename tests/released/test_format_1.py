@@ -7,7 +7,9 @@ import h5py
 import nibabel
 import numpy as np
 import pytest
+import yaml
 from commands import read_rows, run
+from workflow_runs import snakemake
 
 import endotrace
 from endotrace.methods import model_file
@@ -81,3 +83,13 @@ def test_a_results_folder_keeps_and_measures_its_corrected_masks(format_1):
     assert_same_masks(np.asarray(nibabel.load("out/pair.nii.gz").dataobj), pair)
     assert "corrected" not in after["pair"]["notes"]
     assert after["pair"]["site"] == "007"
+
+
+def test_the_workflow_takes_over_its_folder_and_keeps_a_corrected_mask(format_1):
+    masks = Path("results/segmentations/mean-shape")
+    before = {path: path.read_bytes() for path in masks.glob("*.nii.gz")}
+    result = snakemake(format_1, yaml.safe_load(Path("workflow.yaml").read_text()), "--cores=2")
+    assert result.returncode == 0, result.stdout
+    rows = [row for row in read_rows(masks / "measurements.csv") if row["level"] == "clip"]
+    (corrected,) = (masks / f"{row['id']}.nii.gz" for row in rows if "corrected" in row["notes"])
+    assert corrected.read_bytes() == before[corrected]

@@ -2,6 +2,7 @@ from snakemake.exceptions import WorkflowError
 
 from endotrace.errors import InputError
 from endotrace.experiment.planning import plan_run
+from endotrace.experiment.tidying import claim, remove_stale
 
 CAPTIONS = Path(workflow.basedir) / "workflow/report"
 plan, results = plan_run(config, CAPTIONS)
@@ -21,7 +22,7 @@ wildcard_constraints:
 # These lines use Snakemake's internals, which is why pyproject.toml bounds its version.
 onstart:
     try:
-        results.clear_for(file for job in workflow.dag.needrun_jobs() for file in job.output)
+        claim(RESULTS, (file for job in workflow.dag.needrun_jobs() for file in job.output))
     except InputError as error:
         raise WorkflowError(str(error)) from None
     # Under any limit on the rate of jobs, Snakemake 9.27 starts one more perpetual timer with each
@@ -29,6 +30,10 @@ onstart:
     limiter = workflow.scheduler.job_rate_limiter
     if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+
+
+onsuccess:
+    remove_stale(RESULTS, results)
 
 
 def matching(output, files):

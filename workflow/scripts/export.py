@@ -4,6 +4,6 @@ from endotrace.experiment.script import logged
 from endotrace.experiment.exporting import export
 
 with logged(snakemake):
-    done = Path(snakemake.output.done)
-    export(snakemake.params.outcomes.everyone, done.parent, movies=snakemake.params.movies)
+    done, params = Path(snakemake.output.done), snakemake.params
+    export(params.outcomes.everyone, done.parent, params.result.key, movies=params.movies)
     done.touch()

@@ -16,6 +16,8 @@ class Failure:
     """Stands in for the result of one clip."""
 
     message: str
+    earlier_stands: bool = False
+    """Whether the outputs that the id already has are still right, and stay listed."""
 
 
 def explain(error: Exception, about: object = None) -> str:

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from endotrace.batch.failures import explain
-from endotrace.batch.folder import ClipOutputs
-from endotrace.batch.receipts import read_receipt, receipt_path
+from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.measurements import clip_table, with_sheet_columns
-from endotrace.clinical.measuring import ClipMeasurement, measure_tracing
+from endotrace.clinical.measuring import measure_tracing
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.errors import InputError
 from endotrace.evaluation.metrics import METRIC_COLUMNS, metric_rows
@@ -19,6 +18,7 @@ from endotrace.io.cells import spreadsheet_text
 from endotrace.io.loading import load_labels, load_sequence, load_tracing
 from endotrace.io.row import Row
 from endotrace.outputs.clip import TABLE
+from endotrace.outputs.folder import ClipOutputs
 
 ERRORS = {
     "fac_error": "fac_percent",
@@ -40,6 +40,7 @@ class Score:
     """What `segment` made the mask with; empty for another tool's."""
     problem: str
     """Why there was no mask to score, if there was none."""
+    corrected: bool
 
 
 def mask_files(folder: Path, row: Row) -> list[Path]:
@@ -49,7 +50,7 @@ def mask_files(folder: Path, row: Row) -> list[Path]:
 
 def score_row(row: Row, folder: Path, label: int | None) -> Score:
     """A missing or unreadable mask scores as an empty one. An unreadable tracing raises."""
-    receipt = read_receipt(receipt_path(folder, row.id))
+    receipt = ClipOutputs(folder, row.id).receipt()
     if receipt and not row.view:
         row = replace(row, view=receipt.measurement.view)
     sequence = load_sequence(row)
@@ -66,11 +67,22 @@ def score_row(row: Row, folder: Path, label: int | None) -> Score:
         problem = explain(error, folder / row.id)
     metrics = metric_rows(sequence, tracing, result.labels, result.structures)
     measured, expert = measure_tracing(sequence, result), measure_tracing(sequence, tracing)
-    return Score(row, metrics, measured, expert, receipt.recipe if receipt else "", problem)
+    corrected = not problem and _is_corrected(folder, row, sequence)
+    return Score(
+        row, metrics, measured, expert, receipt.recipe if receipt else "", problem, corrected
+    )
 
 
 def _only_mask(folder: Path, row: Row) -> Path:
-    files = mask_files(folder, row)
+    outputs = ClipOutputs(folder, row.id)
+    receipt = outputs.receipt()
+    # `segment` has carried such a correction over into its own mask.
+    taken = receipt.seen.items() & outputs.users_files(receipt).items() if receipt else set()
+    files = [
+        path
+        for path in mask_files(folder, row)
+        if path == outputs.files.mask or path.name not in dict(taken)
+    ]
     if not files:
         raise InputError(f"{folder / row.id}.nii.gz: no such mask")
     if len(files) > 1:
@@ -102,16 +114,23 @@ def trained_on_ids(folder: Path, rows: list[Row]) -> set[str]:
             listed = set(table.loc[table["trained_on"].str.lower() == "true", "id"])
 
     def marked(row: Row) -> bool:
-        receipt = read_receipt(receipt_path(folder, row.id))
+        receipt = ClipOutputs(folder, row.id).receipt()
         return receipt.measurement.trained_on if receipt else spreadsheet_text(row.id) in listed
 
     return {row.id for row in rows if marked(row)}
 
 
-def is_corrected(folder: Path, row: Row) -> bool:
+def _is_corrected(folder: Path, row: Row, sequence: Sequence) -> bool:
     """Whether the user has edited the mask since `segment` wrote it."""
     outputs = ClipOutputs(folder, row.id)
-    return outputs.files.mask in outputs.edited(outputs.receipt())
+    if not (receipt := outputs.receipt()) or receipt.measurement.corrected:
+        return bool(receipt)
+    if outputs.files.mask.name not in outputs.users_files(receipt):
+        return False
+    if not outputs.written.mask.exists():
+        return True
+    now, then = (load_labels(files.mask, sequence) for files in (outputs.files, outputs.written))
+    return not np.array_equal(now, then)
 
 
 def is_score_table(path: Path) -> bool:

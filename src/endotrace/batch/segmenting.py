@@ -2,39 +2,46 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from endotrace.batch import receipts
-from endotrace.batch.corrections import corrected_segmentation
 from endotrace.batch.failures import Failure, explain, naming
-from endotrace.batch.folder import ASIDE, ClipOutputs, not_ours
-from endotrace.batch.receipts import Receipt, checksum, receipt_path
-from endotrace.batch.table import failed_clip, other_clips
+from endotrace.batch.table import archived, failed_clip, other_clips
 from endotrace.batch.workers import each_result
-from endotrace.clinical.measurements import measurement_table
-from endotrace.clinical.measuring import ClipMeasurement, measure_clip
+from endotrace.clinical.clip import ClipMeasurement
 from endotrace.data import sequence as clips
-from endotrace.errors import InputError
-from endotrace.io import store
 from endotrace.io.loading import load_sequence
 from endotrace.io.names import folded
 from endotrace.io.row import Row
 from endotrace.methods.model import Model
 from endotrace.methods.model_file import load_model
-from endotrace.outputs.clip import TABLE, clip_files, write_clip_outputs
+from endotrace.outputs import receipts
+from endotrace.outputs.clip import TABLE, clip_files
+from endotrace.outputs.delivery import Order, deliver
+from endotrace.outputs.folder import ASIDE, ClipOutputs
 from endotrace.outputs.protection import check_outputs, sweep_partial_files
-from endotrace.outputs.table import write_csv
+from endotrace.outputs.tables import check_tables, write_tables
 
 
 @dataclass(frozen=True)
 class Done:
     measurement: ClipMeasurement
     reused: bool
-    kept: tuple[Path, ...]
-    """The outputs that the user has edited."""
+    correction: Path | None
     omitted: tuple[str, ...]
     """The structures of the training sheet that the method does not give."""
+    archive: Path | None = None
+    """Where the results of the id's earlier clip went."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    clips: list[ClipMeasurement]
+    """Every one that the tables list."""
+    remarks: dict[str, int]
+    """Counts of clips."""
+    copies: list[Path]
+    """Of tables that the user had edited."""
 
 
 @dataclass(frozen=True)
@@ -62,32 +69,27 @@ class Batch:
         _model(model_file, recipe)
         return cls(model_file, folder, sheet, clicks, movies, recipe)
 
-    def check(self, rows: Sequence[Row], inputs: Sequence[Path]) -> None:
-        """Refuse to replace an input, another clip's outputs, or a file that no run made."""
-        check_outputs(self._outputs(rows), [self.model_file, *inputs])
-        if (self.folder / TABLE).exists() and not (self.folder / receipts.FOLDER).exists():
-            raise not_ours(self.folder / TABLE)
+    def check_paths(self, rows: Sequence[Row], inputs: Sequence[Path]) -> None:
+        """Refuse to replace an input, or to start where nothing can be written."""
+        files = (path for row in rows for path in clip_files(self.folder, row.id))
+        check_outputs([self.folder / TABLE, *files], [self.model_file, *inputs])
+
+    def check_owners(self, rows: Sequence[Row]) -> None:
+        """Refuse to replace a file that no run made."""
+        check_tables(self.folder)
         for row in rows:
-            outputs = ClipOutputs(self.folder, row.id)
-            receipt = outputs.checked_receipt()
-            if receipt and outputs.has_mask() and self._is_another_clip(row, receipt):
-                raise InputError(
-                    f"{outputs.files.mask}: belongs to another clip than {row.image}; "
-                    "choose another --out, or give the clips their own ids in a sheet"
-                )
+            ClipOutputs(self.folder, row.id).checked_receipt()
 
     def run(
         self, rows: Sequence[Row], jobs: int, report: Callable[[Row, Done | Failure], None]
     ) -> list[Done | Failure]:
         """Results in the order of `rows`; `report` hears of each as it comes."""
         results: dict[str, Done | Failure] = {}
-        try:
-            for row, result in each_result(self.attempt, rows, jobs):
-                died = Failure(f"{row.image}: the worker process died, perhaps for lack of memory")
-                results[row.id] = result or died
-                report(row, results[row.id])
-        finally:
-            sweep_partial_files(self._outputs(rows))
+        sweep_partial_files([self.folder / TABLE])
+        for row, result in each_result(self.attempt, rows, jobs):
+            died = Failure(f"{row.image}: the worker process died, perhaps for lack of memory")
+            results[row.id] = result or died
+            report(row, results[row.id])
         return [results[row.id] for row in rows]
 
     def attempt(self, row: Row) -> Done | Failure:
@@ -96,73 +98,58 @@ class Batch:
         except Exception as error:
             return Failure(explain(error, row.image))
 
-    def finish(self, rows: Sequence[Row], results: Sequence[Done | Failure]) -> dict[str, int]:
-        """Write the table, with the folder's other clips. Return counts of clips, by remark."""
-        others, left_out = other_clips(self.folder, {r.id for r in rows}, self.recipe, self.sheet)
+    def finish(self, rows: Sequence[Row], results: Sequence[Done | Failure]) -> Finished:
+        """Write the tables, with the folder's other clips."""
+        listed = {row.id for row, result in zip(rows, results, strict=True) if not _stands(result)}
+        others, left_out = other_clips(
+            self.folder, listed, self.recipe, self.sheet, {row.id for row in rows}
+        )
         measured, moved = [], 0
         for row, result in zip(rows, results, strict=True):
-            if isinstance(result, Failure):
+            if isinstance(result, Done):
+                measured.append(replace(result.measurement, columns=row.extra))
+            elif not result.earlier_stands:
                 # An older mask must not pass for this run's.
                 moved += ClipOutputs(self.folder, row.id).set_aside()
                 measured.append(failed_clip(row, result, self.folder))
-            else:
-                measured.append(replace(result.measurement, columns=row.extra))
         with naming(self.folder / TABLE):
-            write_csv(measurement_table(others + measured), self.folder / TABLE)
-        return {
+            copies = write_tables(self.folder, others + measured)
+        remarks = {
             f"failed, whose earlier outputs wait in {self.folder / ASIDE}": moved,
             "of earlier runs also in the table": len(others),
             "of earlier runs left out of the table: no longer in the sheet, or made with another "
-            "model, options or version": left_out,
+            "model or options": left_out,
         }
+        return Finished(others + measured, remarks, copies)
 
-    def _segment(self, row: Row) -> Done:
+    def _segment(self, row: Row) -> Done | Failure:
         model = _model(self.model_file, self.recipe)
         sequence = self._load(row, model)
         learned = model.for_view(sequence).basis.structures
         outputs = ClipOutputs(self.folder, row.id)
-        outputs.bring_back()
-        receipt, mask = outputs.receipt(), outputs.files.mask
-        edited = outputs.edited(receipt)
-        wanted = [path for path in outputs.files if self.movies or path != outputs.files.movie]
-        digests = receipts.pixel_digest(sequence), receipts.description_digest(sequence)
-        if (
-            receipt
-            and (receipt.recipe, receipt.pixels, receipt.description) == (self.recipe, *digests)
-            and receipt.covers(path for path in wanted if path not in edited)
-            and receipt.measured_mask == checksum(mask)
-        ):
-            omitted = learned[len(receipt.structures) :]
-            return Done(receipt.measurement, True, tuple(edited), omitted)
-
-        if receipt and mask in edited:
-            result, flags = corrected_segmentation(mask, sequence, receipt), receipt.flags
-        else:
-            result = model.segment(sequence)
-            flags = result.flags
+        sources = tuple(receipts.path_digest(path) for path in (row.image, self.sheet) if path)
+        earlier, archive = outputs.receipt(), None
+        if earlier and outputs.has_mask() and earlier.pixels != receipts.pixel_digest(sequence):
+            # Only its own sheet may point an id at other pixels, and only for the same subject.
+            own_sheet = self.sheet and sources[1] in earlier.sources
+            if not (own_sheet and folded(row.subject) == folded(earlier.measurement.subject)):
+                message = (
+                    f"{outputs.files.mask}: belongs to another clip than {row.image}; "
+                    "choose another --out, or give the clips their own ids in a sheet"
+                )
+                return Failure(message, earlier_stands=True)
+            archive, earlier = archived(outputs, earlier), None
         trained_on = folded(row.subject) in map(folded, model.subjects)
-        measurement = measure_clip(sequence, result, columns=row.extra, trained_on=trained_on)
-        with naming(mask):
-            (self.folder / TABLE).unlink(missing_ok=True)
-            outputs.clear()
-            try:
-                write_clip_outputs(self.folder, sequence, result, movie=self.movies, keep=edited)
-            except Exception:
-                outputs.clear()
-                raise
-            receipt = Receipt(
-                recipe=self.recipe,
-                sources=self._sources(row),
-                pixels=digests[0],
-                description=digests[1],
-                checksums={path.name: edited.get(path) or checksum(path) for path in wanted},
-                measured_mask=checksum(mask),
-                structures=result.structures,
-                flags=flags,
-                measurement=measurement,
-            )
-            store.save(receipt, outputs.receipt_file)
-        return Done(measurement, False, tuple(edited), learned[len(result.structures) :])
+        order = Order(self.recipe, self.movies, row.extra, trained_on, sources, row.files)
+        try:
+            done = deliver(outputs, sequence, partial(model.segment, sequence), order)
+        except OSError as error:
+            stands = bool(earlier and earlier.has_model_of(self.recipe) and outputs.has_mask())
+            unnamed = OSError(error.errno, error.strerror) if error.errno else error
+            return Failure(explain(unnamed, outputs.files.mask), stands)
+        name, omitted = done.receipt.correction, learned[len(done.receipt.structures) :]
+        correction = self.folder / name if name else None
+        return Done(done.measurement, done.reused, correction, omitted, archive)
 
     def _load(self, row: Row, model: Model) -> clips.Sequence:
         sequence = load_sequence(row if self.clicks else replace(row, clicks=None))
@@ -171,24 +158,12 @@ class Batch:
             return replace(sequence, view=view, notes=(*sequence.notes, note))
         return sequence
 
-    def _sources(self, row: Row) -> tuple[str, ...]:
-        return tuple(receipts.path_digest(path) for path in (row.image, self.sheet) if path)
-
-    def _is_another_clip(self, row: Row, receipt: Receipt) -> bool:
-        """A sheet may point an id at a new file, and a clip may move; nothing else takes an id."""
-        if set(self._sources(row)) & set(receipt.sources):
-            return False
-        try:
-            return receipts.pixel_digest(load_sequence(row)) != receipt.pixels
-        except InputError:
-            return False  # It will fail in its turn, which replaces nothing.
-
-    def _outputs(self, rows: Sequence[Row]) -> list[Path]:
-        files = (path for row in rows for path in clip_files(self.folder, row.id))
-        return [self.folder / TABLE, *files, *(receipt_path(self.folder, row.id) for row in rows)]
-
 
 @lru_cache(maxsize=1)
 def _model(path: Path, recipe: str) -> Model:
     """Loaded once in each process; `recipe` tells apart the files that a path has held."""
     return load_model(path)
+
+
+def _stands(result: Done | Failure) -> bool:
+    return isinstance(result, Failure) and result.earlier_stands

@@ -1,36 +1,55 @@
 """What an output folder's table lists besides the clips that were just measured."""
 
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from endotrace.batch.failures import Failure
-from endotrace.batch.folder import finished_clips
-from endotrace.batch.receipts import checksum, path_digest
-from endotrace.clinical.measuring import ClipMeasurement
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.clinical.measurements import measurement_table
 from endotrace.io.row import Row
+from endotrace.outputs.clip import TABLE
+from endotrace.outputs.folder import ASIDE, ClipOutputs, finished_clips
+from endotrace.outputs.receipts import Receipt, path_digest
+from endotrace.outputs.table import write_csv
 
 _STALE = "its mask has changed since it was measured: segment it again"
 
 
 def other_clips(
-    folder: Path, ids: set[str], recipe: str, sheet: Path | None
+    folder: Path, listed: set[str], recipe: str, sheet: Path | None, in_sheet: set[str]
 ) -> tuple[list[ClipMeasurement], int]:
-    """Those that earlier runs left, and how many more do not belong in one table with `ids`."""
-    listed, left_out = [], 0
-    for outputs, receipt in finished_clips(folder):
-        if outputs.id in ids:
-            continue
+    """Those that earlier runs left besides the `listed`, and how many more do not belong here."""
+    clips, left_out = [], 0
+    for outputs, receipt in finished_clips(folder, listed):
         clip = receipt.measurement
-        if receipt.recipe != recipe or (sheet and path_digest(sheet) in receipt.sources):
+        dropped = sheet and path_digest(sheet) in receipt.sources and clip.id not in in_sheet
+        stays = clip.id in in_sheet or receipt.correction or receipt.has_model_of(recipe)
+        if dropped or not stays:
             left_out += 1
-        elif receipt.measured_mask == checksum(outputs.files.mask):
-            listed.append(clip)
+        elif outputs.users_files(receipt).items() <= receipt.seen.items():
+            clips.append(clip)
         else:
-            listed.append(replace(clip, notes=(_STALE, *clip.notes)))
-    return listed, left_out
+            clips.append(replace(clip, notes=(_STALE, *clip.notes)))
+    return clips, left_out
+
+
+def archived(outputs: ClipOutputs, receipt: Receipt) -> Path | None:
+    """Copy the results of a clip whose id now names other pixels, and return where to.
+
+    A corrected one is not replaced in any case.
+    """
+    if outputs.users_files(receipt):
+        return None
+    outputs.bring_back()
+    folder = outputs.folder / ASIDE / f"{outputs.id}-{receipt.pixels[:8]}"
+    write_csv(measurement_table([receipt.measurement]), folder / TABLE)
+    for path in filter(Path.exists, outputs.files):
+        shutil.copyfile(path, folder / path.name)
+    return folder
 
 
 def failed_clip(row: Row, failure: Failure, folder: Path) -> ClipMeasurement:

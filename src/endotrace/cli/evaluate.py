@@ -75,7 +75,7 @@ def evaluate(
 
     _summarise(table[~table["trained_on"]])
     missing = sum(bool(score.problem) for score in scores)
-    corrected = sum(scoring.is_corrected(masks, score.row) for score in scores)
+    corrected = sum(score.corrected for score in scores)
     for count, remark in (
         (len(trained_on), "left out of the summary: the model was trained on their subjects"),
         (corrected, "scored on a mask that you have edited, and not on the model's own"),

@@ -11,7 +11,7 @@ from endotrace.cli.options import ViewOption, with_view
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
-    from endotrace.batch.segmenting import Done
+    from endotrace.batch.segmenting import Done, Finished
     from endotrace.io.row import Row
 
 
@@ -42,6 +42,7 @@ def segment(
     from endotrace.batch.workers import available_cores
     from endotrace.io.sheet import is_sheet, read_sheet, rows_without_sheet
     from endotrace.outputs.clip import TABLE
+    from endotrace.outputs.sole_use import sole_use
 
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
@@ -53,40 +54,49 @@ def segment(
     batch = Batch.open(
         model, out, sheet=sheet.path if sheet else None, clicks=not no_clicks, movies=not no_movies
     )
-    batch.check(rows, [source, *(f for row in (sheet.rows if sheet else rows) for f in row.files)])
+    inputs = [source, *(file for row in (sheet.rows if sheet else rows) for file in row.files)]
+    batch.check_paths(rows, inputs)
 
-    with progress("Segmenting", len(rows)) as advance:
+    with sole_use(out):
+        batch.check_owners(rows)
+        with progress("Segmenting", len(rows)) as advance:
 
-        def report(row: "Row", result: "Done | Failure") -> None:
-            if isinstance(result, Failure):
-                complain(result.message)
-            advance(row.id)
+            def report(row: "Row", result: "Done | Failure") -> None:
+                if isinstance(result, Failure):
+                    complain(result.message)
+                advance(row.id)
 
-        results = batch.run(rows, jobs or available_cores(), report)
-    done = [result for result in results if isinstance(result, Done)]
-    if not done:
-        raise typer.Exit(BAD_INPUT)
-    _summarise(done, batch.finish(rows, results))
+            results = batch.run(rows, jobs or available_cores(), report)
+        done = [result for result in results if isinstance(result, Done)]
+        if not done:
+            raise typer.Exit(BAD_INPUT)
+        finished = batch.finish(rows, results)
+    _summarise(done, finished)
     failed = len(rows) - len(done)
     say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / TABLE}")
     raise typer.Exit(SOME_FAILED if failed else 0)
 
 
-def _summarise(done: "list[Done]", remarks: dict[str, int]) -> None:
+def _summarise(done: "list[Done]", finished: "Finished") -> None:
     clips = [result.measurement for result in done]
     for clip in clips:
         if clip.flags:
             say(f"flagged: {clip.id}: {', '.join(clip.flags)}")
-    for path in (path for result in done for path in result.kept):
-        use = "measurements come from the mask" if path.suffix == ".csv" else "it was measured"
-        say(f"kept: {path}: you have edited it; {use}")
+    for result in done:
+        if result.correction:
+            say(f"kept: {result.correction}: you have edited it; it was measured")
+        if result.archive:
+            name = result.measurement.id
+            say(f"kept: {result.archive}: the earlier results of {name}, whose pixels have changed")
+    for copy in finished.copies:
+        say(f"kept: {copy}: the table as you left it; columns that you added are carried over")
     if omitted := dict.fromkeys(name for result in done for name in result.omitted):
         say(f"note: this model's method gives the cavity alone, and no {' or '.join(omitted)}")
     for count, remark in (
         (sum(result.reused for result in done), "already up to date"),
         (sum(clip.trained_on for clip in clips), "of subjects that the model was trained on"),
         (sum(clip.unit == "px" for clip in clips), "measured in pixels; the table's notes say why"),
-        *((count, remark) for remark, count in remarks.items()),
+        *((count, remark) for remark, count in finished.remarks.items()),
     ):
         if count:
             say(f"{counted(count, 'clip')} {remark}")

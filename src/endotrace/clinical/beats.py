@@ -33,6 +33,8 @@ class Beat:
     """Whether the sheet named a frame of it."""
     partial: bool = False
     """Whether the clip's start or end cuts it short."""
+    corrected_ends: int = 0
+    """How many of its two frames a person has corrected."""
 
 
 def find_beats(

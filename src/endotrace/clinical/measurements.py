@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from endotrace.clinical.beats import Beat
-from endotrace.clinical.measuring import ClipMeasurement
-from endotrace.clinical.volumes import simpson_ml
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.data.chamber import simpson_ml
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,8 +131,8 @@ def _ends(beats: list[Beat]) -> tuple[list[int], list[int]]:
 
 
 def _volume(clip: ClipMeasurement, frames: list[int]) -> float:
-    discs = clip.discs(frames)
-    return simpson_ml(discs, discs)
+    discs = clip.discs.mean(frames)
+    return float(simpson_ml(discs, discs))
 
 
 def _percent_lost(before: float, after: float) -> float:
@@ -158,7 +158,7 @@ def _biplane(one: ClipMeasurement, other: ClipMeasurement) -> Cells:
     if not (one.beats and other.beats and one.unit == other.unit == "mm"):
         return {}
     edv, esv = (
-        simpson_ml(one.discs(ours), other.discs(theirs))
+        float(simpson_ml(one.discs.mean(ours), other.discs.mean(theirs)))
         for ours, theirs in zip(_ends(one.counted_beats), _ends(other.counted_beats), strict=True)
     )
     return {

@@ -22,7 +22,7 @@ class Contours:
     points: np.ndarray
     """(frame, point, 2): row and column in the clip's pixels, anticlockwise on the screen."""
     spread: np.ndarray
-    """(frame, point): the standard deviation of the wall's place, in the clip's unit."""
+    """(frame, point): the standard deviation of the wall's place, in heights of a pixel."""
     hinges: np.ndarray | None = None
     """(frame, 2, 2): the ends of the mitral line, for the cavity of an apical view."""
     pixels: np.ndarray = field(default_factory=lambda: np.empty(0, int))

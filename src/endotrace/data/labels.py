@@ -38,3 +38,8 @@ def dice(first: np.ndarray, second: np.ndarray) -> float:
     """Of two boolean masks; 0 where both are empty, since an empty result is a failure."""
     total = np.count_nonzero(first) + np.count_nonzero(second)
     return 2 * np.count_nonzero(first & second) / total if total else 0.0
+
+
+def bounding_box(mask: np.ndarray) -> tuple[slice, slice]:
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)

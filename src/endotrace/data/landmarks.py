@@ -34,7 +34,11 @@ def hinges_of(outlines: np.ndarray) -> np.ndarray:
     normals = normals * np.exp(1j * np.angle(-1j * (other - one) + 1e-9))
     turned = outlines / normals[:, None]
     level = _outermost(turned, np.mean(_span(turned, turned.real.max(axis=1) - depth), 0)).real
-    return (level[:, None] + 1j * np.column_stack(_span(turned, level - depth))) * normals[:, None]
+    left, right = _span(turned, level - depth)
+    # Where the plane is oblique, the sharper corner reaches beyond the cut.
+    cap = np.where(turned.real > (level - depth)[:, None], turned.imag, left[:, None])
+    ends = np.minimum(left, cap.min(axis=1)), np.maximum(right, cap.max(axis=1))
+    return (level[:, None] + 1j * np.column_stack(ends)) * normals[:, None]
 
 
 def long_axes(outlines: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

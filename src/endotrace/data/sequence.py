@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from endotrace.data.contours import CAVITY, Contours
 from endotrace.data.geometry import Geometry
-
-CAVITY = "cavity"
 
 
 @dataclass(frozen=True)
@@ -94,3 +93,9 @@ class Segmentation:
     """The scores behind the flags."""
     flags: tuple[str, ...] = ()
     """Reasons to distrust the result."""
+    contours: dict[str, Contours] = field(default_factory=dict)
+    """By structure. The masks and the measurements of these structures come from them."""
+    corrected: tuple[int, ...] = ()
+    """The frames in which a person has drawn or moved the cavity's wall."""
+    proposed_areas: np.ndarray | None = None
+    """The cavity's pixels in each frame, before that."""

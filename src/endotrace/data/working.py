@@ -38,6 +38,16 @@ class WorkingCase:
 
 
 @dataclass(frozen=True, eq=False)
+class Wall:
+    """A structure's contour in every frame, in working pixels."""
+
+    curves: np.ndarray
+    """(frame, point): row + i·column."""
+    spread: np.ndarray
+    """(frame, point): the standard deviation of each point along its normal."""
+
+
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """A segmenter's answer on the working grid."""
 
@@ -46,3 +56,5 @@ class Estimate:
     signed distance. The cavity comes first; a method may give the cavity alone."""
     converged: bool = True
     diagnostics: dict[str, np.ndarray] = field(default_factory=dict)
+    walls: dict[int, Wall] = field(default_factory=dict)
+    """By the structure's place in `scores`, for a method that finds the contour itself."""

@@ -1,13 +1,50 @@
-"""One method's masks, contours and movies, as `endotrace segment` writes them."""
+"""One method's folder of masks, contours, movies and tables, as `endotrace segment` keeps it."""
 
 from pathlib import Path
 
+from endotrace.errors import InputError
+from endotrace.experiment.keys import key_in
 from endotrace.experiment.outcome import Outcome
-from endotrace.outputs.clip import write_clip_outputs
+from endotrace.outputs import format_1
+from endotrace.outputs.delivery import Order, deliver
+from endotrace.outputs.folder import ClipOutputs, finished_clips
+from endotrace.outputs.sole_use import sole_use
+from endotrace.outputs.tables import check_tables, remove_tables, write_tables
+
+_FORMAT_1_MARK = ".snakemake_timestamp"
+_SOURCE = ("the workflow",)
 
 
-def export(outcomes: list[Outcome], folder: Path, *, movies: bool) -> None:
-    """Those of the first repeat."""
-    for outcome in outcomes:
-        if outcome.repeat == 1:
-            write_clip_outputs(folder, outcome.sequence(), outcome.segmentation(), movie=movies)
+def export(outcomes: list[Outcome], folder: Path, key: str, *, movies: bool) -> None:
+    """Those of the first repeat. A corrected mask is kept, and measured in this folder's tables."""
+    first = [outcome for outcome in outcomes if outcome.repeat == 1]
+    with sole_use(folder):
+        check_tables(folder)
+        clips = []
+        for outcome in first:
+            outputs, sequence = ClipOutputs(folder, outcome.id), outcome.sequence()
+            unrecorded = outputs.files.mask.exists() and not outputs.receipt_file.exists()
+            if unrecorded and (folder / _FORMAT_1_MARK).exists():
+                format_1.adopt_export(outputs, sequence, outcome.segmentation().structures)
+            if (receipt := outputs.checked_receipt()) and receipt.sources not in ((), _SOURCE):
+                raise InputError(f"{outputs.files.mask}: `endotrace segment` made it; move it away")
+            recipe = f"{key_in(outcome.segmentation_file)} {key}"
+            order = Order(recipe, movies, outcome.columns, sources=_SOURCE)
+            clips.append(deliver(outputs, sequence, outcome.segmentation, order).measurement)
+        _remove_clips(folder, but={outcome.id for outcome in first})
+        for copy in write_tables(folder, clips):
+            print(f"kept {copy}: the table as you left it")
+        (folder / _FORMAT_1_MARK).unlink(missing_ok=True)
+
+
+def remove_export(folder: Path) -> None:
+    """All but what the user has corrected or added."""
+    with sole_use(folder):
+        _remove_clips(folder, but=set())
+        remove_tables(folder)
+
+
+def _remove_clips(folder: Path, but: set[str]) -> None:
+    for outputs, receipt in finished_clips(folder, but):
+        if receipt.sources == _SOURCE:
+            outputs.remove()

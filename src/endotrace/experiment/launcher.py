@@ -1,9 +1,17 @@
 """Running the workflow from an installed package."""
 
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from endotrace.errors import InputError
+from endotrace.locking import locked
+
+RUNNING = Path(".snakemake/endotrace/running")
+"""Holds a locked file for each run, which only a killed one leaves behind."""
 
 
 def snakefile() -> Path:
@@ -19,4 +27,16 @@ def reproduce(samples: Path | None, out: Path | None, cores: int, extra: list[st
     chosen = {"ENDOTRACE_SAMPLES": samples, "ENDOTRACE_RESULTS": out}
     environment = os.environ | {name: str(path) for name, path in chosen.items() if path}
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(snakefile())]
-    return subprocess.call([*command, "--cores", str(cores), *extra], env=environment)
+    _unlock_after_a_kill()
+    options = ["--cores", str(cores), "--rerun-incomplete"]
+    return subprocess.call([*command, *options, *extra], env=environment)
+
+
+def _unlock_after_a_kill() -> None:
+    """Snakemake's own locks outlive it, and cannot tell whether their run still goes on."""
+    marks = list(RUNNING.glob("*"))
+    with suppress(InputError), ExitStack() as held:
+        for mark in marks:
+            held.enter_context(locked(mark, RUNNING))
+        if marks:
+            shutil.rmtree(".snakemake/locks", ignore_errors=True)

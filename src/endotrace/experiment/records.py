@@ -19,7 +19,7 @@ from endotrace.experiment.keys import key_of
 from endotrace.io.fingerprint import checksum
 
 PLACES = ("figures", "tables", "sweeps", "segmentations", "report.html")
-_RECORDS = ".records"
+RECORDS = ".records"
 _BEING_WRITTEN = ""
 """In place of a checksum, so that whatever a killed job leaves is known to be ours."""
 
@@ -66,8 +66,8 @@ class Result:
             if path.is_file() and written in (_BEING_WRITTEN, checksum(path))
         ]
 
-    def remove(self) -> None:
-        for path in self.own_files():
+    def remove(self, kept: set[Path]) -> None:
+        for path in set(self.own_files()) - kept:
             path.unlink()
         self._record.unlink(missing_ok=True)
 
@@ -77,7 +77,7 @@ class Result:
 
     @property
     def _record(self) -> Path:
-        return self.folder / _RECORDS / f"{self.name}.json"
+        return self.folder / RECORDS / f"{self.name}.json"
 
     def _read(self) -> tuple[str | None, dict[Path, str]]:
         if not self._record.exists():
@@ -98,7 +98,7 @@ def is_result(path: Path, folder: Path) -> bool:
 
 def recorded_results(folder: Path) -> list[Result]:
     _adopt_format_1(folder)
-    return [Result(folder, path.stem) for path in sorted(folder.glob(f"{_RECORDS}/[!.]*.json"))]
+    return [Result(folder, path.stem) for path in sorted(folder.glob(f"{RECORDS}/[!.]*.json"))]
 
 
 def refuse_to_replace(outputs: Iterable[Path], recorded: Iterable[Result]) -> None:

@@ -13,9 +13,6 @@ from endotrace.experiment.plan import Plan
 from endotrace.experiment.records import (
     PLACES,
     Result,
-    is_result,
-    recorded_results,
-    refuse_to_replace,
 )
 from endotrace.io.fingerprint import fingerprint
 from endotrace.methods.catalogue import used_settings
@@ -90,15 +87,8 @@ class Results:
         for result in self._planned.values():
             result.set_stamp()
 
-    def clear_for(self, outputs: Iterable[Path | str]) -> None:
-        """Before jobs write `outputs`: refuse to replace the user's files, and remove whatever
-        else is stale, lest it pass for current."""
-        folder = self._plan.config.results
-        recorded = recorded_results(folder)
-        refuse_to_replace((p for p in map(Path, outputs) if is_result(p, folder)), recorded)
-        for result in recorded:
-            if result.name not in self._planned or not self[result.name].is_current:
-                result.remove()
+    def is_current(self, name: str) -> bool:
+        return name in self._planned and self[name].is_current
 
     def _add(self, name: str, modules: list[str], methods: Iterable[str], *values: object) -> None:
         plan = self._plan

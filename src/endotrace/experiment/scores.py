@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.measurements import clip_table, measurement_table, with_sheet_columns
-from endotrace.clinical.measuring import ClipMeasurement, measure_clip, measure_tracing
+from endotrace.clinical.measuring import measure_clip, measure_tracing
 from endotrace.evaluation.metrics import RUN_COLUMNS, metric_rows
 from endotrace.experiment.outcome import Outcome
 from endotrace.io import store

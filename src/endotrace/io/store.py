@@ -9,6 +9,7 @@ import types
 import typing
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,8 @@ import numpy as np
 from endotrace.atomic import atomic_path
 
 T = TypeVar("T")
+
+_type_hints = cache(typing.get_type_hints)
 
 
 @contextmanager
@@ -80,8 +83,9 @@ def read(kind: Any, node: Any) -> Any:
     if node is None:
         raise KeyError(f"a stored {getattr(kind, '__name__', kind)} is missing")
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind)
-        names = [field.name for field in dataclasses.fields(kind)]
+        hints = _type_hints(kind)
+        # A field that was added since the file was written takes its default.
+        names = [f.name for f in dataclasses.fields(kind) if f.name in node or _is_required(f)]
         return kind(**{name: read(hints[name], node.get(name)) for name in names})
     if origin is dict:
         return dict(read(types.GenericAlias(list, types.GenericAlias(tuple, arguments)), node))
@@ -92,3 +96,7 @@ def read(kind: Any, node: Any) -> Any:
     if kind is str or origin is typing.Literal:
         return node.asstr()[()]
     return kind(node[()]) if kind in (bool, int, float) else np.asarray(node[()])
+
+
+def _is_required(field: dataclasses.Field[Any]) -> bool:
+    return field.default is field.default_factory is dataclasses.MISSING

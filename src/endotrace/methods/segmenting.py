@@ -6,11 +6,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from endotrace.data.grid import Grid, axes_of, working_sequence
-from endotrace.data.labels import labels_from_scores
 from endotrace.data.phase import completed_phases
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.data.working import Estimate, WorkingSequence
 from endotrace.methods.catalogue import REFERENCE, segmenter_of
+from endotrace.methods.placing import placed
 from endotrace.methods.stage import Parts
 from endotrace.methods.start import with_click_error
 from endotrace.methods.training import Basis
@@ -37,10 +37,9 @@ class ViewModel:
             working = with_click_error(working, settings.start, settings.seed, sequence.id)
             working, estimate = self._estimate_with_phases(working)
             quality, flags = assess(working, estimate, self.parts[REFERENCE.name])
-            labels = labels_from_scores(estimate.scores, axes)
-        return Segmentation(
-            labels=labels,
-            structures=self.basis.structures[: len(estimate.scores)],
+            result = placed(sequence, estimate, axes, self.basis.structures)
+        return replace(
+            result,
             phases=working.phases,
             start="clicks" if sequence.clicks else "automatic",
             converged=estimate.converged,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.io.names import checked_id
 from endotrace.io.nifti_writer import write_nifti
+from endotrace.io.own_outputs import CONTOURS_ENDING, MASK_ENDING
 from endotrace.outputs.contours import write_contours
 
 TABLE = "measurements.csv"
@@ -21,7 +22,7 @@ class ClipFiles(NamedTuple):
 
 
 def clip_files(folder: Path | str, clip_id: str) -> ClipFiles:
-    endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
+    endings = (MASK_ENDING, CONTOURS_ENDING, "_overlay.mp4")
     return ClipFiles(*(Path(folder, checked_id(clip_id) + ending) for ending in endings))
 
 

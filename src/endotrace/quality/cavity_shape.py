@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from endotrace.data.labels import single_region
+from endotrace.data.labels import bounding_box, single_region
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +30,6 @@ def single_cavities(inside: np.ndarray) -> np.ndarray:
         box = bounding_box(inside.max(axis=0))
         cavities[:, *box] = [single_region(frame[box]) for frame in inside]
     return cavities
-
-
-def bounding_box(mask: np.ndarray) -> tuple[slice, slice]:
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
 def shape_of(cavity: np.ndarray, sector: np.ndarray) -> CavityShape:

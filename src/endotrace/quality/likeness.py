@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy import ndimage
 
+from endotrace.data.labels import bounding_box
 from endotrace.data.working import WorkingSequence
-from endotrace.quality.cavity_shape import CavityShape, bounding_box
+from endotrace.quality.cavity_shape import CavityShape
 
 _MOST_FRAMES = 4
 _PATCH_SIDE = 48

@@ -11,7 +11,7 @@ from endotrace.cascade.search import find_start
 from endotrace.cascade.shape import Shape
 from endotrace.cascade.structures import structure_scores
 from endotrace.data.curves import rounded
-from endotrace.data.working import Estimate, WorkingSequence
+from endotrace.data.working import Estimate, Wall, WorkingSequence
 from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
 
@@ -48,7 +48,7 @@ def segment(sequence: WorkingSequence, settings: Settings, parts: Parts) -> Esti
         "uncertainty": spread.mean(axis=1) / radius,
         "disagreement": np.abs(rough - contours).mean(axis=(0, 2)) / radius,
     }
-    return Estimate(scores, diagnostics=diagnostics)
+    return Estimate(scores, diagnostics=diagnostics, walls={0: Wall(outlines, rounded(spread))})
 
 
 def _traced(frames: np.ndarray, start: np.ndarray, parts: Parts) -> tuple[np.ndarray, ...]:

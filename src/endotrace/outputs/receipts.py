@@ -2,25 +2,27 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from endotrace.clinical.measuring import ClipMeasurement
-from endotrace.data.sequence import Sequence
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.data.labels import bounding_box
+from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.io import store
 from endotrace.io.fingerprint import checksum
 
-FOLDER = ".endotrace"
+VERSION = 2
 
 
 @dataclass(frozen=True)
 class Receipt:
     recipe: str
-    """A digest of the model, the options and this package's source."""
+    """Digests of the model and of this package's source, and the options."""
     sources: tuple[str, ...]
     """Digests of the clip's path and its sheet's; the paths themselves may name a patient."""
     pixels: str
@@ -28,24 +30,46 @@ class Receipt:
     """A digest of all that the file and the row say about the pixels."""
     checksums: dict[str, str]
     """Of the outputs as they were written, by file name."""
-    measured_mask: str
-    """The checksum of the mask behind `measurement`, which the user may have corrected."""
     structures: tuple[str, ...]
-    flags: tuple[str, ...]
-    """The model's, about its own mask."""
     measurement: ClipMeasurement
+    seen: dict[str, str] = field(default_factory=dict)
+    """The checksums of the user's own versions of the outputs, when they were last read."""
+    correction: str = ""
+    """The name of the one that was measured; the others differed in nothing."""
+    version: int = 1
 
     def covers(self, files: Iterable[Path]) -> bool:
         """Whether each of `files` is still as it was written."""
         return all(f.is_file() and self.checksums.get(f.name) == checksum(f) for f in files)
 
+    def has_model_of(self, recipe: str) -> bool:
+        """And its options, whatever the version of endotrace."""
+        return self.recipe.split()[::2] == recipe.split()[::2]
 
-def receipt_path(folder: Path, clip_id: str) -> Path:
-    return folder / FOLDER / f"{clip_id}.h5"
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """What the model found, before any correction. Its labels are cut to their bounding box."""
+
+    segmentation: Segmentation
+    corner: tuple[int, int]
+
+    @classmethod
+    def of(cls, segmentation: Segmentation) -> "Proposal":
+        used = segmentation.labels.max(axis=0)
+        rows, columns = bounding_box(used) if used.any() else np.s_[0:1, 0:1]
+        cut = replace(segmentation, labels=segmentation.labels[:, rows, columns], diagnostics={})
+        return cls(cut, (int(rows.start), int(columns.start)))
+
+    def on(self, sequence: Sequence) -> Segmentation:
+        (top, left), cut = self.corner, self.segmentation.labels
+        labels = np.zeros(sequence.frames.shape, np.uint8)
+        labels[:, top : top + cut.shape[1], left : left + cut.shape[2]] = cut
+        return replace(self.segmentation, labels=labels)
 
 
 def read_receipt(path: Path) -> Receipt | None:
-    """None for one that is missing, unfinished or from another version."""
+    """None for one that is missing, unfinished or unreadable."""
     try:
         return store.load(Receipt, path)
     except (OSError, KeyError, RuntimeError):
@@ -68,7 +92,8 @@ def pixel_digest(sequence: Sequence) -> str:
 
 
 def description_digest(sequence: Sequence) -> str:
-    return hashlib.sha256(repr(replace(sequence, frames=np.empty(0))).encode()).hexdigest()
+    with np.printoptions(threshold=sys.maxsize):
+        return hashlib.sha256(repr(replace(sequence, frames=np.empty(0))).encode()).hexdigest()
 
 
 @cache

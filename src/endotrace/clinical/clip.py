@@ -1,0 +1,49 @@
+"""What was measured in one clip."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from endotrace.clinical.beats import Beat
+from endotrace.data.chamber import Discs
+
+
+@dataclass(frozen=True, eq=False)
+class ClipMeasurement:
+    """Lengths are in `unit` and areas in its square. Untraced frames hold NaN."""
+
+    id: str
+    subject: str
+    view: str
+    unit: str
+    areas: np.ndarray
+    lengths: np.ndarray
+    """Of each frame's long axis; NaN unless the view is apical."""
+    diameters: np.ndarray
+    """(frame, disc), from base to apex."""
+    beats: tuple[Beat, ...]
+    times_ms: np.ndarray | None = None
+    flags: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    trained_on: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
+    """The sheet's further columns."""
+    corrected: tuple[int, ...] = ()
+    """The frames that a person has corrected."""
+
+    @property
+    def counted_beats(self) -> list[Beat]:
+        """Those behind the clip's own figures: the stated one, or else the corrected ones, or
+        else every whole one."""
+        ranks = [(b.stated, b.corrected_ends, not b.partial) for b in self.beats]
+        return [beat for beat, rank in zip(self.beats, ranks, strict=True) if rank == max(ranks)]
+
+    @property
+    def rests_on_corrections(self) -> bool:
+        """Whether a person has corrected every frame behind the clip's own figures."""
+        ends = {frame for beat in self.counted_beats for frame in (beat.ed_frame, beat.es_frame)}
+        return bool(self.corrected) and (ends or set(range(len(self.areas)))) <= set(self.corrected)
+
+    @property
+    def discs(self) -> Discs:
+        return Discs(self.lengths, self.diameters)
