@@ -9,7 +9,7 @@ from endotrace.errors import InputError
 from endotrace.io.cells import column_key, frame_index, is_missing, number
 from endotrace.io.contour_fill import Points, filled
 from endotrace.io.contour_labels import Point, labelled
-from endotrace.io.names import folded, id_of_file
+from endotrace.io.names import folded, id_of_file, naming
 from endotrace.io.row import Row
 from endotrace.io.text_table import Table, read_table
 
@@ -23,11 +23,18 @@ _LEAST_PIXELS = 4
 
 def read_contours(path: Path, row: Row, shape: tuple[int, int]) -> dict[int | None, np.ndarray]:
     """Labels, numbered as in `Tracing`, by frame; under None if the table has no frames."""
+    points = read_points(path, row, shape)
+    with naming(path):
+        if not points:
+            raise InputError("holds no points")
+        return _painted(labelled(points, row), row, shape)
+
+
+def read_points(path: Path, row: Row, shape: tuple[int, int]) -> list[Point]:
+    """Those of the row's clip, whatever their structure."""
     table = read_table(path, _header_score, "the columns 'x' and 'y', in pixels")
-    try:
-        return _painted(labelled(_points(table, row, shape), row), row, shape)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with naming(path):
+        return _points(table, row, shape)
 
 
 def _header_score(cells: list[str]) -> int:
@@ -63,8 +70,6 @@ def _points(table: Table, row: Row, shape: tuple[int, int]) -> list[Point]:
             raise InputError(f"row {line}: {error}") from None
         name = "" if is_missing(name := cell.get("structure", "")) else name
         points.append(Point(line, frame, name, cell.get("contour", ""), (y, x)))
-    if not points:
-        raise InputError("holds no points")
     return points
 
 

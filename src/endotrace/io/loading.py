@@ -1,7 +1,5 @@
 """From a row of the sheet to its sequence and its tracing."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +8,7 @@ from endotrace.data.sequence import CAVITY, Sequence, Tracing
 from endotrace.errors import InputError
 from endotrace.io.clip_flags import FLAG_NOTES, clip_flags
 from endotrace.io.contour_points import read_contours
+from endotrace.io.hand_drawn import drawn_in_contours, drawn_in_mask
 from endotrace.io.mask_alignment import aligned
 from endotrace.io.mask_frames import (
     frame_of_phase,
@@ -20,7 +19,8 @@ from endotrace.io.mask_frames import (
 )
 from endotrace.io.mask_segments import corrected_segments, traced_segments
 from endotrace.io.mask_values import check_cavity, labels_of, mask_values, method_labels
-from endotrace.io.names import exists
+from endotrace.io.names import exists, naming
+from endotrace.io.own_outputs import as_written
 from endotrace.io.readers.folder import numbered_files, read_folder
 from endotrace.io.readers.formats import read_raster
 from endotrace.io.readers.raster import Raster, Request
@@ -45,7 +45,7 @@ def load_sequence(row: Row) -> Sequence:
         >>> clip = endotrace.load_sequence(sheet.rows[0])
     """
     raster = _read(row.image, Request(variable=row.image_variable, axis_order=row.axis_order))
-    with _naming(row.image):
+    with naming(row.image):
         _check_within(row, *raster.frames.shape)
     flags = clip_flags(raster)
     notes = raster.notes + tuple(FLAG_NOTES[flag] for flag in flags)
@@ -81,10 +81,11 @@ def load_tracing(row: Row, sequence: Sequence) -> Tracing:
 
     Returns:
         A tracing. Its `labels` have the clip's shape: 1 is the cavity, k + 1 is `structures[k]`,
-        and an untraced frame is all 0.
+        and an untraced frame is all 0. In a mask or contours file that endotrace wrote, only the
+        frames that a person has changed are traced.
 
     Raises:
-        InputError: The row names no tracing, or one that does not fit the clip.
+        InputError: The row names no tracing, one that does not fit the clip, or a model's result.
 
     Example:
         >>> frames = endotrace.load_tracing(row, endotrace.load_sequence(row)).traced_frames
@@ -114,7 +115,7 @@ def load_labels(
     """
     path, count = Path(path), len(sequence.frames)
     raster = _read(path, Request(labels=True))
-    with _naming(path):
+    with naming(path):
         if raster.segments:
             labels = corrected_segments(raster.segments, structures)
         else:
@@ -142,9 +143,10 @@ def _traced_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dic
     """The labels in one of the row's files, by frame."""
     is_table = path.suffix.lower() in TABLE_SUFFIXES
     traced = (_table_frames if is_table else _mask_frames)(path, column, row, sequence)
+    drawn = _drawn_by_hand(path, traced, row, sequence)
     if column == "mask":
-        return traced
-    with _naming(path):
+        return {frame: traced[frame] for frame in drawn}
+    with naming(path):
         frame = frame_of_phase(column, row, len(sequence.frames))
         if frame not in traced or not (traced[frame] == 1).any():
             only = f", only frame {min(traced) + 1}" if len(traced) == 1 else ""
@@ -152,10 +154,28 @@ def _traced_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dic
     return {frame: traced[frame]}
 
 
+def _drawn_by_hand(
+    path: Path, traced: dict[int, np.ndarray], row: Row, sequence: Sequence
+) -> set[int]:
+    """All of the file's frames, unless it began as a model's result."""
+    if (written := as_written(path)) is None:
+        return set(traced)
+    if written.suffix in TABLE_SUFFIXES:
+        drawn = drawn_in_contours(path, written, row, sequence.frames.shape[1:])
+    else:
+        drawn = drawn_in_mask(traced, load_labels(written, sequence))
+    if not any((traced[frame] == 1).any() for frame in drawn & traced.keys()):
+        raise InputError(
+            f"{path}: is the model's own result, with no frame corrected, and so is not a tracing; "
+            "correct the frames that should count"
+        )
+    return drawn & traced.keys()
+
+
 def _table_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dict[int, np.ndarray]:
     count, height, width = sequence.frames.shape
     by_frame = read_contours(path, row, (height, width))
-    with _naming(path):
+    with naming(path):
         if column != "mask" and len(by_frame) == 1:
             return {frame_of_phase(column, row, count): by_frame.popitem()[1]}
         if None in by_frame and count > 1:
@@ -170,7 +190,7 @@ def _mask_frames(path: Path, column: str, row: Row, sequence: Sequence) -> dict[
     count = len(sequence.frames)
     raster = _read(path, Request(True, row.mask_variable, row.axis_order))
     numbers = list(numbered_files(path)) if path.is_dir() else None
-    with _naming(path):
+    with naming(path):
         if raster.segments:
             labels, cavity = traced_segments(raster.segments, row), "the cavity's segment"
         else:
@@ -200,11 +220,3 @@ def _check_within(row: Row, count: int, height: int, width: int) -> None:
         raise InputError(
             f"the centre click ({x:g}, {y:g}) is outside its {width} by {height} pixels"
         )
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

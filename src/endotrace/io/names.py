@@ -3,6 +3,8 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from endotrace.errors import InputError
@@ -40,6 +42,15 @@ def id_of_file(path: Path) -> str:
 
 def exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before the cause in an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 class PathFinder:
