@@ -59,7 +59,7 @@ def score_row(row: Row, folder: Path, label: int | None) -> Score:
     try:
         path = _only_mask(folder, row)
         if receipt:
-            result = Tracing(load_labels(path, sequence), receipt.structures)
+            result = Tracing(load_labels(path, sequence, receipt.structures), receipt.structures)
         else:
             result = _foreign_result(path, label, row, sequence, tracing)
     except Exception as error:
@@ -96,7 +96,7 @@ def _foreign_result(
     if label is not None:
         named = replace(row, mask=path, es_mask=None, ed_mask=None, label=label, structures=())
         return load_tracing(named, sequence)
-    labels = load_labels(path, sequence)
+    labels = load_labels(path, sequence, tracing.structures)
     highest = int(labels.max())
     if highest > len(tracing.structures) and not (row.label == 1 and not row.structures):
         raise InputError(

@@ -81,7 +81,7 @@ def _changes(
             contour_labels(p, sequence, structures) for p in (path, outputs.written.contours)
         )
         return {f: now[f] for f in now if f not in then or not np.array_equal(now[f], then[f])}
-    labels = load_labels(path, sequence)
+    labels = load_labels(path, sequence, structures)
     if labels.max() > len(structures):
         known = ", ".join(f"{name} is {k}" for k, name in enumerate(structures, 1))
         raise InputError(f"{path}: holds the value {labels.max()}, but {known}")
