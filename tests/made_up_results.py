@@ -5,8 +5,12 @@ import pandas as pd
 
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
 from endotrace.evaluation.metrics import metric_rows
-from endotrace.experiment.outcome import Outcome
+from endotrace.evaluation.summary import summary_table
+from endotrace.experiment.outcome import Outcome, StoredModel
 from endotrace.io import store
+from endotrace.report.design import Design
+from endotrace.report.page import write_report
+from endotrace.settings.method import Settings
 
 
 def score_row(method, subject, dice, **changes):
@@ -43,24 +47,40 @@ class StoredRun:
     """Collects outcomes in `folder`, with their metrics, as the workflow would."""
 
     def __init__(self, folder):
-        self.folder, self.outcomes, self._rows = folder, {}, []
+        self.folder, self.outcomes, self._rows, self._clips = folder, {}, [], []
 
     @property
     def metrics(self):
         return pd.DataFrame(self._rows, columns=list(score_row("", "", 1)))
 
+    @property
+    def measurements(self):
+        """Only the clips' flags."""
+        return pd.DataFrame(self._clips)
+
+    def write_report(self, **changes):
+        """The path of the page."""
+        design = Design("Discs.", "Not trained.", dict.fromkeys(self.outcomes, "Draws a disc."))
+        arguments = {"design": design, "outcomes": self.outcomes, "metrics": self.metrics}
+        arguments |= {"measurements": self.measurements, "summary": summary_table(self.metrics)}
+        arguments |= {"tables": {}, "settings": {}, "seed": 0, "checksums": {}}
+        write_report(self.folder / "report.html", **arguments | changes)
+        return self.folder / "report.html"
+
     def add(self, method, sequence, tracing, labels, *, repeat=1, columns=None, flags=()):
         outcomes = self.outcomes.setdefault(method, [])
         number = sum(map(len, self.outcomes.values()))
         phases = np.linspace(0, 1, len(labels))
-        segmentation = Segmentation(labels, ("cavity",), phases, "clicks", flags=flags)
+        segmentation = Segmentation(labels, ("cavity",), phases, "clicks")
         files = []
         for kind, value in enumerate([sequence, tracing, segmentation]):
             files.append(value and self.folder / f"{number}-{kind}.h5")
             if value:
                 store.save(value, files[-1])
         name = sequence.id
-        outcomes.append(Outcome(method, repeat, repeat, name, name, columns or {}, None, *files))
+        model = StoredModel(Settings(), self.folder / "basis.h5", {})
+        outcomes.append(Outcome(method, repeat, repeat, name, name, columns or {}, model, *files))
         run = {"method": method, "repeat": repeat, "fold": repeat, "start": "clicks", "view": ""}
+        self._clips.append(run | {"id": name, "level": "clip", "flags": ";".join(flags)})
         if tracing:
             self._rows += [run | r for r in metric_rows(sequence, tracing, labels, ("cavity",))]

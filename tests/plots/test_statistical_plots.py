@@ -24,6 +24,15 @@ def test_the_comparison_draws_each_subject_and_keeps_units_apart(tmp_path):
     assert labels == ["Hausdorff (mm)", "Hausdorff (px)"]
 
 
+def test_the_comparison_puts_the_best_dice_on_top():
+    dice = {"a": 0.7, "b": 0.9, "c": 0.8}
+    metrics = pd.DataFrame([score_row(name, "s1", value) for name, value in dice.items()])
+    axes = comparison_figure(metrics, summary_table(metrics)).axes[0]
+    assert axes.yaxis_inverted()
+    assert [label.get_text()[0] for label in axes.get_yticklabels()] == ["b", "c", "a"]
+    assert [dots.get_offsets()[0, 0] for dots in axes.collections] == [0.9, 0.8, 0.7]
+
+
 def test_bland_altman_plots_the_difference_against_the_mean(tmp_path):
     values = [("s1", 38, 40), ("s2", 51, 50), ("s3", 34, 30), ("s4", np.nan, 30)]
     figure = bland_altman_figure(pd.DataFrame(agreement_row(*v, method=ODD_NAME) for v in values))

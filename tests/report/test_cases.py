@@ -11,7 +11,7 @@ from endotrace.report.cases import TRACING, ranked_cases, shown_frames
 
 
 def cases_of(run):
-    return list(ranked_cases(run.outcomes, run.metrics, "a"))
+    return list(ranked_cases(run.outcomes, run.metrics, run.measurements, "a", ["view"]))
 
 
 def pixels_of(frame):
@@ -21,9 +21,9 @@ def pixels_of(frame):
 def test_a_case_is_shown_once_in_its_worst_repeat(tmp_path):
     run, clip = StoredRun(tmp_path), disc_clip("x")
     for repeat, radii in enumerate([[14, 18, 22], [14, 18, 0], [13, 17, 21]], 1):
-        run.add("a", *clip, discs(radii), repeat=repeat)
+        run.add("a", *clip, discs(radii), repeat=repeat, flags=[f"flag-{repeat}"])
     (case,) = cases_of(run)
-    assert (case.repeat, case.opening) == (2, 2)
+    assert (case.repeat, case.worst, case.flags) == (2, {1: 2}, {1: ["flag-2"]})
     assert case.frames[2].scores == {1: "failed: nothing found"}
 
 
@@ -55,7 +55,19 @@ def test_contours_lie_on_the_picture_with_pixels_that_are_not_square(tmp_path):
 
 def test_a_long_clip_keeps_its_worst_frame_and_both_phases():
     sequence = replace(disc_clip("x", 50)[0], es_frame=7, ed_frame=31)
-    assert shown_frames(sequence, [12, 40], 3) == [7, 12, 31]
-    shown = shown_frames(sequence, [12, 40], 10)
+    assert shown_frames(sequence, [12], [12, 40], 3) == [7, 12, 31]
+    shown = shown_frames(sequence, [12], [12, 40], 10)
     assert len(set(shown)) == 10
     assert {0, 7, 12, 31, 40, 49} < set(shown)
+
+
+def test_every_methods_worst_frame_is_kept_whatever_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("endotrace.report.cases._MOST_FRAMES", 3)
+    run, (sequence, tracing) = StoredRun(tmp_path), disc_clip("x", 20)
+    for method, frame in zip("abc", (4, 9, 13), strict=True):
+        labels = tracing.labels.copy()
+        labels[frame] = discs([5])[0]
+        run.add(method, sequence, tracing, labels)
+    (case,) = cases_of(run)
+    assert [frame.number for frame in case.frames] == [1, 5, 10, 14, 20]
+    assert case.worst == {1: 1, 2: 2, 3: 3}

@@ -14,6 +14,7 @@ rule comparison:
     params:
         result=results["comparison"],
         seed=plan.config.seed,
+        drawn=DRAWN,
     script:
         "../scripts/comparison.py"
 
@@ -38,6 +39,7 @@ rule sweep:
         sweep=lambda wildcards: plan.config.sweeps[wildcards.name],
         points=lambda wildcards: results.sweep_values(wildcards.name),
         seed=plan.config.seed,
+        drawn=DRAWN,
     script:
         "../scripts/sweep.py"
 

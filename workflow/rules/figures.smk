@@ -1,3 +1,8 @@
+from endotrace.report.drawn import Drawn
+
+DRAWN = Drawn(plan.outcomes, plan.score_files, results.compared, plan.config.sweeps)
+
+
 def figure_files(name, category="Figures"):
     png, caption = RESULTS / f"figures/{name}.png", f"../report/{name}.rst"
     return {"png": report(png, caption=caption, category=category), "pdf": png.with_suffix(".pdf")}
@@ -18,6 +23,7 @@ rule figure1:
     params:
         result=results["figure1"],
         outcomes=results.outcomes["figure1"],
+        drawn=DRAWN,
     script:
         "../scripts/figure.py"
 

@@ -1,3 +1,6 @@
+from endotrace.report.design import design_of
+
+
 rule report:
     """One offline page with the claims, figures, tables and every test case."""
     input:
@@ -22,7 +25,8 @@ rule report:
         outcomes=results.outcomes["report"],
         reference=results.reference,
         group_by=results.group_by,
-        seed=plan.config.seed,
+        design=design_of(plan, results),
+        drawn=DRAWN,
         settings=results.settings,
         sheet=lambda wildcards: plan.cohort.sheet,
         captions=lambda wildcards: CAPTIONS,

@@ -33,6 +33,7 @@ class Results:
         self.compared = self.exported or list(plan.methods)
         self.featured = DEFAULT_METHOD if DEFAULT_METHOD in self.compared else self.compared[0]
         self.reference, self.group_by = self._reference(), self._groups()
+        self.report_columns = self._report_columns()
         self._refuse_inputs_among_outputs()
 
         staged = [name for name in self.compared if plan.methods[name].corrective.stages]
@@ -115,10 +116,16 @@ class Results:
         known = {name: name for name in _OWN_GROUPS}
         for name in (name for outcome in traced for name in outcome.columns):
             known[name.lower()] = f"sheet_{name}" if name in ours else name
-        for name in self._plan.config.group_by:
-            if name.lower() not in known:
-                raise InputError(f"group_by: no column '{name}' (choose from {', '.join(known)})")
-        return [known[name.lower()] for name in self._plan.config.group_by]
+        return _spelt("group_by", self._plan.config.group_by, known)
+
+    def _report_columns(self) -> list[str]:
+        """The only columns that the report may show, as the sheet spells them."""
+        config, rows = self._plan.config, self._plan.cohort.rows
+        names = ["id", "view", "subject", *(name for row in rows for name in row.extra)]
+        known = {name.lower(): name for name in names}
+        grouped = [known[name.lower()] for name in config.group_by if name.lower() in known]
+        asked = _spelt("report_columns", config.report_columns, known)
+        return list(dict.fromkeys(["view", *grouped, *asked]))
 
     def _refuse_inputs_among_outputs(self) -> None:
         if not self._plan.config.samples:
@@ -128,3 +135,11 @@ class Results:
         for path in (cohort.sheet, *(path for row in cohort.rows for path in row.files)):
             if any(map(path.resolve().is_relative_to, owned)):
                 raise InputError(f"{path} lies among this run's outputs; choose another `results`")
+
+
+def _spelt(key: str, names: list[str], known: dict[str, str]) -> list[str]:
+    """The config's `names`, in whatever case, by the spellings in `known`."""
+    for name in names:
+        if name.lower() not in known:
+            raise InputError(f"{key}: no column '{name}' (choose from {', '.join(known)})")
+    return [known[name.lower()] for name in names]

@@ -1,7 +1,7 @@
 """The test cases as the page shows them: ranked, with a few frames and every method's contours."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,19 +42,27 @@ class Case:
     details: dict[str, str]
     dice: dict[int, float]
     """The cavity's mean over the traced frames, by layer."""
-    flags: dict[int, tuple[str, ...]]
+    flags: dict[int, list[str]]
+    """The contours' and the beat's, by layer."""
     notes: tuple[str, ...]
     size: list[int]
     frame_count: int
     frames: list[Frame]
-    opening: int
-    """Which of `frames` is shown first: the worst."""
+    worst: dict[int, int]
+    """Which of `frames` has the lowest Dice, by layer."""
 
 
 def ranked_cases(
-    outcomes: Mapping[str, list[Outcome]], metrics: pd.DataFrame, rank_by: str
+    outcomes: Mapping[str, list[Outcome]],
+    metrics: pd.DataFrame,
+    measurements: pd.DataFrame,
+    rank_by: str,
+    columns: Collection[str],
 ) -> Iterator[Case]:
-    """Each sequence once, in its worst repeat under `rank_by`: worst first, untraced last."""
+    """Each sequence once, in its worst repeat under `rank_by`: worst first, untraced last.
+
+    Of the sheet's columns a case has only `columns`, since any other may name the patient.
+    """
     layers = {method: layer for layer, method in enumerate(outcomes, TRACING + 1)}
     runs: dict[tuple[str, int], dict[int, Outcome]] = defaultdict(dict)
     for method, layer in layers.items():
@@ -70,39 +78,51 @@ def ranked_cases(
     frame_limit = int(np.clip(_FRAME_BUDGET // max(len(worst), 1), _LEAST_FRAMES, _MOST_FRAMES))
     side_px = _SIDE_IN_A_CROWD_PX if len(worst) > _CROWD else _SIDE_PX
     rows_of = cavity.groupby(["id", "repeat"]).indices
+    clips = measurements[measurements["level"] == "clip"]
+    flagged = clips.set_index(["method", "id", "repeat"])["flags"].to_dict()
     for run in worst.items():
         rows = cavity.iloc[rows_of.get(run, [])]
-        yield _case(runs[run], rows, layers[rank_by], frame_limit, side_px)
+        flags = {layer: flagged[one.method, *run] for layer, one in runs[run].items()}
+        yield _case(runs[run], rows, flags, columns, layers[rank_by], frame_limit, side_px)
 
 
-def shown_frames(sequence: Sequence, worst_first: list[int], limit: int) -> list[int]:
-    """At most `limit` frames: the worst, ES and ED, other traced ones, then an even spread."""
+def shown_frames(sequence: Sequence, worst: list[int], traced: list[int], limit: int) -> list[int]:
+    """Each method's `worst` frame, ES and ED; then up to `limit`, the first of `traced` and an
+    even spread."""
     count = len(sequence.frames)
     if count <= limit:
         return list(range(count))
-    wanted = [*worst_first[:1], sequence.es_frame, sequence.ed_frame]
-    wanted += worst_first[: limit // 2]
-    chosen = list(dict.fromkeys(frame for frame in wanted if frame is not None))[:limit]
+    needed = {f for f in (*worst, sequence.es_frame, sequence.ed_frame) if f is not None}
+    limit = max(limit, len(needed))
+    chosen = list(dict.fromkeys([*needed, *traced[: limit // 2]]))[:limit]
     others = np.setdiff1d(np.arange(count), chosen)
     spread = np.linspace(0, len(others) - 1, limit - len(chosen)).astype(int)
     return sorted(chosen + others[spread].tolist())
 
 
 def _case(
-    outcomes: dict[int, Outcome], rows: pd.DataFrame, ranked_layer: int, limit: int, side_px: int
+    outcomes: dict[int, Outcome],
+    rows: pd.DataFrame,
+    flags: dict[int, str],
+    columns: Collection[str],
+    ranked_layer: int,
+    limit: int,
+    side_px: int,
 ) -> Case:
     first = next(iter(outcomes.values()))
     sequence, tracing = first.sequence(), first.tracing()
-    worst_first = (rows[rows["layer"] == ranked_layer].sort_values("dice")["frame"] - 1).tolist()
-    shown = shown_frames(sequence, worst_first, limit)
+    worst_first: dict[int, list[int]] = defaultdict(list)
+    for row in rows.sort_values("dice", kind="stable").to_dict("records"):
+        worst_first[row["layer"]].append(row["frame"] - 1)
+    worst = {layer: frames[0] for layer, frames in worst_first.items()}
+    shown = shown_frames(sequence, list(worst.values()), worst_first[ranked_layer], limit)
 
-    outlines, flags, notes = {}, {}, sequence.notes
+    outlines, notes = {}, sequence.notes
     if tracing:
         outlines[TRACING] = _outlines(tracing.labels[shown], len(tracing.structures))
     for layer, outcome in outcomes.items():
         segmentation = outcome.segmentation()
         outlines[layer] = _outlines(segmentation.labels[shown], len(segmentation.structures))
-        flags[layer] = segmentation.flags
         notes += segmentation.notes
 
     sector = find_sector(sequence.frames)
@@ -122,18 +142,18 @@ def _case(
         for place, (frame, grey) in enumerate(zip(shown, greys, strict=True))
     ]
     dice = rows.groupby("layer")["dice"].mean()
-    subject = {} if first.subject == first.id else {"subject": first.subject}
+    cells = {"subject": first.subject} | first.columns
     return Case(
         id=first.id,
         repeat=first.repeat,
-        details={name: value for name, value in (subject | first.columns).items() if value},
+        details={name: cells[name] for name in columns if cells.get(name)},
         dice=dict(zip(dice.index.tolist(), dice.tolist(), strict=True)),
-        flags=flags,
+        flags={layer: listed.split(";") for layer, listed in flags.items() if listed},
         notes=tuple(dict.fromkeys(notes)),
         size=viewport.size.tolist(),
         frame_count=len(sequence.frames),
         frames=frames,
-        opening=shown.index(worst_first[0]) if worst_first else 0,
+        worst={layer: shown.index(frame) for layer, frame in worst.items()},
     )
 
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import platform
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
@@ -18,8 +17,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from endotrace.atomic import atomic_path
 from endotrace.evaluation.summary import readable
 from endotrace.experiment.outcome import Outcome
+from endotrace.plots.comparison import COMPARED_SCORES, ranked
 from endotrace.report.cases import TRACING, ranked_cases
-from endotrace.report.pictures import figure_address
+from endotrace.report.design import Design
+from endotrace.report.pictures import figure_picture
 from endotrace.settings.method import DEFAULT_METHOD
 
 _TRACING_COLOUR = "#4dff6a"
@@ -33,17 +34,21 @@ _METHOD_COLOURS = (
 class ReportFigure:
     title: str
     png: Path
-    caption: Path | str = ""
-    """Plain text, or a file of it."""
+    caption: Sequence[str] = ()
+    """Paragraphs of plain text."""
 
 
 def write_report(
     path: Path | str,
     *,
+    design: Design,
     outcomes: Mapping[str, list[Outcome]],
     metrics: pd.DataFrame,
+    measurements: pd.DataFrame,
+    summary: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
     claims: pd.DataFrame | None = None,
+    comparison: ReportFigure | None = None,
     figures: Sequence[ReportFigure] = (),
     settings: Mapping[str, Any],
     seed: int,
@@ -51,6 +56,7 @@ def write_report(
 ) -> None:
     """Write one HTML file that needs no other. `tables` are by title; `checksums` are SHA-256.
 
+    The methods are ranked by `summary`, beside its plot `comparison`.
     Cases are ranked by the default method if it was run, and otherwise by the first.
     """
     rank_by = DEFAULT_METHOD if DEFAULT_METHOD in outcomes else next(iter(outcomes))
@@ -65,23 +71,26 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["cell"] = _cell
+    environment.filters.update(cell=_cell, picture=figure_picture)
     page = environment.get_template("report.html").stream(
         style=style,
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src {_source_hash(style)}; "
         f"script-src {_source_hash(script)}",
+        design=design,
         sequence_count=len(ids),
         simulated_count=len(simulated),
         repeat_count=len({outcome.repeat for outcome in everyone}),
-        claims=claims,
+        claims=[] if claims is None else claims.astype(object).fillna("").to_dict("records"),
+        ranking=_ranking(summary),
+        comparison=comparison,
         tables={title: readable(table) for title, table in tables.items() if len(table)},
-        figures=[(f.title, figure_address(f.png), _paragraphs(f.caption)) for f in figures],
+        figures=figures,
         layers=_layers(list(outcomes), rank_by),
         tracing_layer=TRACING,
         rank_by=rank_by,
         ranked_layer=TRACING + 1 + list(outcomes).index(rank_by),
-        cases=ranked_cases(outcomes, metrics, rank_by),
+        cases=ranked_cases(outcomes, metrics, measurements, rank_by, design.columns),
         settings=json.dumps(settings, indent=2, default=str, ensure_ascii=False),
         seed=seed,
         checksums=checksums,
@@ -110,9 +119,11 @@ def _layers(methods: list[str], rank_by: str) -> list[dict[str, Any]]:
     ]
 
 
-def _paragraphs(caption: Path | str) -> list[str]:
-    text = caption.read_text(encoding="utf-8") if isinstance(caption, Path) else caption
-    return re.split(r"\n\s*\n", text.strip())
+def _ranking(summary: pd.DataFrame) -> list[dict[Any, Any]]:
+    """In the plot's order. Each row's `printed` has its scores with their intervals."""
+    rows = ranked(summary)
+    printed = readable(rows)[list(COMPARED_SCORES)].to_dict("records")
+    return rows.assign(printed=pd.Series(printed, rows.index, object)).to_dict("records")
 
 
 def _cell(value: Any) -> str:

@@ -4,6 +4,7 @@ import base64
 import io
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -23,11 +24,12 @@ def jpeg_address(image: Image.Image, quality: int) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode("ascii")
 
 
-def figure_address(png: Path) -> str:
+def figure_picture(png: Path) -> dict[str, Any]:
+    """The attributes of its `img`. With the size stated, nothing moves as it is decoded."""
     with Image.open(png) as image:
         figure = image.convert("RGB")
     figure.thumbnail((_FIGURE_WIDTH_PX, figure.height))
-    return jpeg_address(figure, quality=88)
+    return {"src": jpeg_address(figure, quality=88), "width": figure.width, "height": figure.height}
 
 
 @dataclass(frozen=True, eq=False)

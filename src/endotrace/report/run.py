@@ -2,14 +2,21 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from endotrace.evaluation.metrics import METRIC_COLUMNS, RUN_COLUMNS
 from endotrace.experiment.outcome import Outcomes
+from endotrace.experiment.scores import Scores
+from endotrace.experiment.tables import comparison_tables
 from endotrace.io.fingerprint import stored_files
 from endotrace.io.sheet import read_sheet
+from endotrace.report.captions import caption_of
+from endotrace.report.design import Design
+from endotrace.report.drawn import Drawn
 from endotrace.report.page import ReportFigure, write_report
 
 _TABLE_TITLES = {
@@ -20,44 +27,69 @@ _TABLE_TITLES = {
     "by_group": "By the sheet's columns",
     "agreement": "Agreement of clinical measurements with the tracings",
 }
+"""The page shows these of `comparison_tables`, in this order, where they have rows."""
 _FIGURE_TITLES = {"comparison": "Comparison of methods", "bland_altman": "Bland-Altman plots"}
 
 
 def write_run_report(
     path: Path | str,
     *,
+    design: Design,
     outcomes: Outcomes,
-    tables: Mapping[str, pd.DataFrame],
+    scores: list[Scores],
+    reference: str,
+    group_by: list[str],
     analyses: Iterable[Path | str],
     figures: Iterable[Path | str],
     captions: Path,
+    drawn: Drawn,
     sheet: Path | str,
     settings: Mapping[str, Any],
 ) -> None:
-    """`tables` are `comparison_tables`; `analyses` are CSV files and `figures` PNG files."""
+    """`analyses` are CSV files, and `figures` PNG files whose captions lie in `captions`."""
+    seed = settings["run"]["seed"]
+    scores = [without_other_columns(one, [*design.columns, *group_by]) for one in scores]
+    tables = comparison_tables(scores, reference, group_by, seed)
     further = {Path(file).stem: pd.read_csv(file) for file in analyses}
-    claims, metrics = further.pop("claims", None), tables["metrics"]
-    titled = {title: tables[name] for name, title in _TABLE_TITLES.items() if len(tables[name])}
+    claims, metrics, summary = further.pop("claims", None), tables["metrics"], tables["summary"]
+    titled = {title: tables[name] for name, title in _TABLE_TITLES.items()}
     if metrics["structure"].nunique() == 1:
         del titled[_TABLE_TITLES["by_structure"]]
+    captioned = dict(_figure(Path(png), captions, drawn) for png in figures)
     write_report(
         path,
+        design=design,
         outcomes=outcomes,
         metrics=metrics[metrics["method"].isin(outcomes)],
+        measurements=tables["measurements"],
+        summary=summary[summary["method"].isin(outcomes)],
         tables=titled | {name.capitalize(): table for name, table in further.items()},
         claims=claims,
-        figures=[_figure(Path(png), captions) for png in figures],
+        comparison=captioned.pop("comparison"),
+        figures=list(captioned.values()),
         settings=settings,
-        seed=settings["run"]["seed"],
+        seed=seed,
         checksums=_checksums(Path(sheet)),
     )
 
 
-def _figure(png: Path, captions: Path) -> ReportFigure:
+def without_other_columns(scores: Scores, columns: list[str]) -> Scores:
+    """Only `columns` of the sheet's are left, so that no table made from it can show another."""
+    kept = {*METRIC_COLUMNS, *RUN_COLUMNS, *columns}
+    clips = []
+    for clip in scores.clips:
+        cells = {name: cell for name, cell in clip.ours.columns.items() if name in columns}
+        clips.append(replace(clip, ours=replace(clip.ours, columns=cells)))
+    metrics = {name: values for name, values in scores.metrics.items() if name in kept}
+    return replace(scores, metrics=metrics, clips=clips)
+
+
+def _figure(png: Path, captions: Path, drawn: Drawn) -> tuple[str, ReportFigure]:
     if png.parent.name == "sweeps":
-        return ReportFigure(f"Sweep: {png.stem}", png, captions / "sweep.rst")
+        caption = caption_of(captions / "sweep.rst", drawn, name=png.stem)
+        return f"sweep-{png.stem}", ReportFigure(f"Sweep: {png.stem}", png, caption)
     title = _FIGURE_TITLES.get(png.stem, png.stem.replace("figure", "figure ").capitalize())
-    return ReportFigure(title, png, captions / f"{png.stem}.rst")
+    return png.stem, ReportFigure(title, png, caption_of(captions / f"{png.stem}.rst", drawn))
 
 
 def _checksums(sheet: Path) -> dict[str, str]:

@@ -77,6 +77,7 @@ class RunConfig(Section):
 
     reference: str | None = None
     group_by: Names = Field([])
+    report_columns: Names = Field([])
     movies: bool = True
     batch: int = Field(1, ge=1)
 
@@ -100,6 +101,11 @@ class RunConfig(Section):
         if not layers:
             raise InputError("methods: there is nothing to run")
         return {name: Settings.parse(merged(*stack), name) for name, stack in layers.items()}
+
+    def common_changes(self) -> dict[str, Any]:
+        """The values in `settings`, by dotted name."""
+        changes = merged(self.settings)
+        return Settings.parse(changes).values_of(sorted(_dotted(changes)))
 
     def changed_settings(self) -> dict[str, list[str]]:
         """The dotted names of what each variant and each sweep point itself changes."""

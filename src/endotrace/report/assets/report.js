@@ -2,6 +2,7 @@
 
 const cards = document.getElementById("cards");
 const controls = document.getElementById("controls");
+const enlarged = document.getElementById("enlarged");
 
 function showFrame(slider) {
   slider.closest(".case").querySelectorAll(".frame").forEach((frame, index) => {
@@ -21,6 +22,9 @@ function orderBy(layer) {
   scored.sort(([first], [second]) => (first ?? unscored) - (second ?? unscored));
   for (const [dice, card] of scored) {
     card.querySelector("output").value = dice === undefined ? "not scored" : `Dice ${dice.toFixed(3)}`;
+    const slider = card.querySelector("input");
+    slider.value = JSON.parse(card.dataset.worst)[layer] ?? slider.value;
+    showFrame(slider);
     cards.append(card);
   }
   const checkbox = controls.querySelector(`input[value="${layer}"]`);
@@ -28,6 +32,15 @@ function orderBy(layer) {
   showLayer(checkbox);
 }
 
+function enlarge(picture) {
+  enlarged.querySelector(".scrolls").replaceChildren(picture.cloneNode());
+  enlarged.showModal();
+}
+
+for (const button of document.querySelectorAll(".enlarge")) {
+  button.addEventListener("click", () => enlarge(button.querySelector("img")));
+}
+enlarged.addEventListener("click", ({ target }) => target.localName === "img" && enlarged.close());
 cards.addEventListener("input", ({ target }) => showFrame(target));
 controls.addEventListener("change", ({ target }) => {
   if (target.type === "checkbox") showLayer(target);
