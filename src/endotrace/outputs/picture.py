@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageDraw
 
-from endotrace.data.grey import grey_frames
-from endotrace.data.sector import textured_sector
+from endotrace.data.burned_in import showable, showable_frames
 from endotrace.data.sequence import Clicks, Sequence
 from endotrace.outputs.contours import closed_outlines
 
@@ -23,12 +22,8 @@ def picture_size(sequence: Sequence, longer_side: float) -> tuple[int, int]:
 
 
 def grey_images(sequence: Sequence) -> Iterator[Image.Image]:
-    """Each frame, black outside the sector: burned-in text there may name the patient."""
-    sector = textured_sector(sequence.frames)
-    frames = (
-        grey_frames(sequence.frames, sector) if sector.any() else [sector] * len(sequence.frames)
-    )
-    for grey in frames:
+    """Each frame, black outside the sector and over burned-in text, which may name the patient."""
+    for grey in showable_frames(sequence.frames, showable(sequence.frames)):
         yield Image.fromarray(grey.astype(np.uint8))
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from endotrace.data.burned_in import showable, showable_frames
 from endotrace.data.grey import grey_frames
-from endotrace.data.grid import Axis, axes_of, working_sequence
+from endotrace.data.grid import Axis, axes_of, resampled, working_sequence
 from endotrace.data.sector import find_sector
 from endotrace.data.sequence import Segmentation, Sequence, Tracing
 from endotrace.data.working import WorkingSequence
@@ -133,9 +134,25 @@ class Exhibit:
 
     @cached_property
     def grey(self) -> dict[int, np.ndarray]:
-        """The shown frames on the clip's own pixels, from 0 to 255."""
+        """The shown frames on the clip's own pixels, from 0 to 255: to measure, never to draw."""
         frames = enumerate(grey_frames(self.sequence.frames, self.sector))
         return {index: frame for index, frame in frames if index in self.frames}
+
+    @cached_property
+    def showable(self) -> np.ndarray:
+        return showable(self.sequence.frames)
+
+    @cached_property
+    def pictures(self) -> dict[int, np.ndarray]:
+        """As `grey`, with burned-in text blanked."""
+        frames = enumerate(showable_frames(self.sequence.frames, self.showable))
+        return {index: frame for index, frame in frames if index in self.frames}
+
+    @cached_property
+    def working_showable(self) -> np.ndarray:
+        """Where a map of the working grid may be drawn: text shows in the maps made from it."""
+        text = self.sector & ~self.showable
+        return self.working.sector & (resampled([text], self.axes)[0] == 0)
 
     def wall(self, frame: int) -> Wall:
         cavity = self.tracing.labels[frame] == 1

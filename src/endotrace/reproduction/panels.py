@@ -73,7 +73,7 @@ def bare(axes: Axes) -> None:
 
 
 def show_frame(axes: Axes, exhibit: Exhibit, frame: int) -> None:
-    axes.imshow(exhibit.grey[frame], vmin=0, vmax=255)
+    axes.imshow(exhibit.pictures[frame], vmin=0, vmax=255)
     _fit_to_heart(axes, exhibit)
 
 
@@ -82,8 +82,8 @@ def show_map(axes: Axes, exhibit: Exhibit, values: np.ndarray, **style: Any) -> 
     (top, bottom), (left, right) = (
         axis.first + axis.step * np.array([-0.5, axis.working_size - 0.5]) for axis in exhibit.axes
     )
-    in_sector = np.where(exhibit.working.sector, values, np.nan)
-    image = axes.imshow(in_sector, extent=(left, right, bottom, top), **style)
+    shown = np.where(exhibit.working_showable, values, np.nan)
+    image = axes.imshow(shown, extent=(left, right, bottom, top), **style)
     _fit_to_heart(axes, exhibit)
     return image
 
