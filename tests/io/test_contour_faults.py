@@ -124,6 +124,7 @@ def test_blank_names_among_two_structures(read, names):
         (["cavity"] * 20 + [""] + ["epi"] * 21, "row 22: structure is blank"),
         (["cavity"] * 9 + ["xyz"] + ["cavity"] * 11 + ["epi"] * 21, "row 11: .*'xyz' interrupts"),
         (["cavity"] * 21 + ["cavity 2"] * 21, "'cavity 2' looks like"),
+        (["xyz"] + ["cavity"] * 20 + ["epi"] * 21, "row 2: .*'xyz' may be part of the outline"),
     ],
 )
 def test_names_that_leave_a_doubt_are_refused(read, names, cause):

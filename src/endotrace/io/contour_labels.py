@@ -1,5 +1,6 @@
 """Which structure each point of a contour table belongs to, blank and misspelt names included."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -99,6 +100,7 @@ def _check_passed_over(frames: list[list[_Run]], row: Row) -> None:
     beside_cavity = {
         r.meaning for runs in frames if any(r.meaning == 1 for r in runs) for r in runs
     }
+    uses = Counter(run.meaning for runs in frames for run in runs)
     for runs in frames:
         for index, run in enumerate(runs):
             if isinstance(name := run.meaning, int):
@@ -108,8 +110,20 @@ def _check_passed_over(frames: list[list[_Run]], row: Row) -> None:
                 raise InputError(f"{where} looks like {meant!r}; spell it one way")
             if _interrupts(runs, index):
                 raise InputError(f"{where} interrupts another's outline; correct it or move it")
-            if name not in beside_cavity and not is_other_anatomy(name) and not name.isdecimal():
+            if is_other_anatomy(name) or name.isdecimal():
+                continue
+            if name not in beside_cavity:
                 raise InputError(f"{where} is unknown, and its frame has no {CAVITY}")
+            if uses[name] == 1 and _may_end_an_outline(runs, index):
+                raise InputError(f"{where} may be part of the outline beside it; correct it")
+
+
+def _may_end_an_outline(runs: list[_Run], index: int) -> bool:
+    """Too few points for an outline of their own, next to one that is not closed."""
+    beside = runs[max(index - 1, 0) : index + 2]
+    return len(runs[index].points) < _LEAST_POINTS and any(
+        isinstance(run.meaning, int) and not _is_closed(run) for run in beside
+    )
 
 
 def _interrupts(runs: list[_Run], index: int) -> bool:
