@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,8 @@ from endotrace.io.sheet import Sheet, read_sheet, row_for_clip
 from endotrace.io.training_checks import training_problems
 from endotrace.methods.model import Model, fit_model
 from endotrace.methods.training import Example
+from endotrace.pins.pin import checked_pins
+from endotrace.pins.pinning import with_pins
 from endotrace.settings.method import DEFAULT_METHOD, settings_of
 
 if TYPE_CHECKING:
@@ -158,26 +160,37 @@ def sequence_from_array(
     )
 
 
-def segment(model: Model, clip: Sequence | ArrayLike | Path | str) -> Segmentation:
+def segment(
+    model: Model, clip: Sequence | ArrayLike | Path | str, *, pins: Iterable[Any] = ()
+) -> Segmentation:
     """Trace every frame of a clip.
 
     Args:
         model: From `train` or `load_model`.
         clip: A clip, a file's path, or grey levels as (frame, row, column).
+        pins: Points that the cavity's wall passes through, as (frame, row, column) in the clip's
+            pixels, from 0. Doubtful wall nearby follows them, in the other frames too. A fourth
+            item names another wall: `myocardium` for the epicardium, or `atrium`.
 
     Returns:
         A segmentation. Its `labels` have the clip's shape: 0 is background, 1 the cavity, and
-        k + 1 is `structures[k]`. Its `flags` are reasons to distrust it.
+        k + 1 is `structures[k]`. Its `flags` are reasons to distrust it. `contours["cavity"]` has
+        the wall's `points` as (frame, point, 2), their `spread`, and the mitral `hinges`.
 
     Raises:
-        InputError: The clip cannot be read, or the model was not trained on its view.
+        InputError: The clip cannot be read, the model was not trained on its view, or a pin lies
+            outside the clip.
 
     Example:
         >>> cavity = endotrace.segment(model, "p11.dcm").labels == 1
+        >>> better = endotrace.segment(model, "p11.dcm", pins=[(0, 212.5, 301)])
     """
     if isinstance(clip, str | os.PathLike):
         clip = read_clip(clip)
-    return model.segment(clip if isinstance(clip, Sequence) else sequence_from_array(clip))
+    sequence = clip if isinstance(clip, Sequence) else sequence_from_array(clip)
+    proposal = model.segment(sequence)
+    checked = checked_pins(pins, sequence.frames.shape, proposal.structures)
+    return with_pins(sequence, proposal, checked)
 
 
 def measure(sequence: Sequence, segmentation: Segmentation) -> "pd.DataFrame":

@@ -86,7 +86,7 @@ def test_an_experts_ed_and_es_give_the_experts_ejection_fraction(real_data, tmp_
     rows = endotrace.read_sheet(real_data / "camus-sequences/samples.csv").rows
     own = next(row for row in rows if "patient0013" in row.id)
     cells = [
-        {"id": row.id, "image": row.image, "mask": row.mask, "label": row.label, "view": row.view}
+        {"id": row.id, "image": row.image, "mask": row.mask, "label": row.label, "view": "4CH"}
         | {"split": "test" if row is own else "train"}
         for row in rows
     ]

@@ -36,7 +36,7 @@ def test_it_writes_every_output_without_opening_a_tracing(lab):
     assert run(*SEGMENT, "--jobs", "1").status == 0
     endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
     expected = {f"s{k}{ending}" for k in (3, 4, 5) for ending in endings}
-    assert set(visible(lab / "out")) == expected | {"measurements.csv"}
+    assert set(visible(lab / "out")) == expected | {"measurements.csv", "subjects.csv"}
     assert {(row["site"], row["trained_on"]) for row in clips().values()} == {("007", "False")}
     assert all(0 < float(row["ef_percent"]) < 100 for row in clips().values())
 

@@ -16,7 +16,7 @@ from endotrace.io.row import Row
 from endotrace.methods.model import Model
 from endotrace.methods.model_file import load_model
 from endotrace.outputs import receipts
-from endotrace.outputs.clip import TABLE, clip_files
+from endotrace.outputs.clip import SUBJECTS, TABLE, clip_files
 from endotrace.outputs.delivery import Order, deliver
 from endotrace.outputs.folder import ASIDE, ClipOutputs
 from endotrace.outputs.protection import check_outputs, sweep_partial_files
@@ -72,7 +72,9 @@ class Batch:
     def check_paths(self, rows: Sequence[Row], inputs: Sequence[Path]) -> None:
         """Refuse to replace an input, or to start where nothing can be written."""
         files = (path for row in rows for path in clip_files(self.folder, row.id))
-        check_outputs([self.folder / TABLE, *files], [self.model_file, *inputs])
+        check_outputs(
+            [self.folder / TABLE, self.folder / SUBJECTS, *files], [self.model_file, *inputs]
+        )
 
     def check_owners(self, rows: Sequence[Row]) -> None:
         """Refuse to replace a file that no run made."""
@@ -85,7 +87,7 @@ class Batch:
     ) -> list[Done | Failure]:
         """Results in the order of `rows`; `report` hears of each as it comes."""
         results: dict[str, Done | Failure] = {}
-        sweep_partial_files([self.folder / TABLE])
+        sweep_partial_files([self.folder / TABLE, self.folder / SUBJECTS])
         for row, result in each_result(self.attempt, rows, jobs):
             died = Failure(f"{row.image}: the worker process died, perhaps for lack of memory")
             results[row.id] = result or died
@@ -153,6 +155,7 @@ class Batch:
 
     def _load(self, row: Row, model: Model) -> clips.Sequence:
         sequence = load_sequence(row if self.clicks else replace(row, clicks=None))
+        sequence = ClipOutputs(self.folder, row.id).edits().for_the_model(sequence)
         if not sequence.view and len(model.views) == 1 and (view := next(iter(model.views))):
             note = f"its view was taken to be the model's, {view}"
             return replace(sequence, view=view, notes=(*sequence.notes, note))

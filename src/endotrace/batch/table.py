@@ -27,7 +27,7 @@ def other_clips(
     for outputs, receipt in finished_clips(folder, listed):
         clip = receipt.measurement
         dropped = sheet and path_digest(sheet) in receipt.sources and clip.id not in in_sheet
-        stays = clip.id in in_sheet or receipt.correction or receipt.has_model_of(recipe)
+        stays = clip.id in in_sheet or outputs.is_edited(receipt) or receipt.has_model_of(recipe)
         if dropped or not stays:
             left_out += 1
         elif outputs.users_files(receipt).items() <= receipt.seen.items():
@@ -42,7 +42,7 @@ def archived(outputs: ClipOutputs, receipt: Receipt) -> Path | None:
 
     A corrected one is not replaced in any case.
     """
-    if outputs.users_files(receipt):
+    if outputs.is_edited(receipt):
         return None
     outputs.bring_back()
     folder = outputs.folder / ASIDE / f"{outputs.id}-{receipt.pixels[:8]}"
@@ -63,6 +63,7 @@ def failed_clip(row: Row, failure: Failure, folder: Path) -> ClipMeasurement:
     return ClipMeasurement(
         *(row.id, row.subject, row.view, "", nothing, nothing, nothing, ()),
         flags=("failed",),
+        status="failed",
         notes=(cause,),
         columns=row.extra,
     )

@@ -14,6 +14,20 @@ if TYPE_CHECKING:
     from endotrace.batch.segmenting import Done, Finished
     from endotrace.io.row import Row
 
+_SUBJECTS_SHOWN = 8
+_HEADLINES = {
+    "ef_percent": "EF",
+    "ef_low_percent": "from",
+    "ef_high_percent": "to",
+    "edv_ml": "EDV",
+    "esv_ml": "ESV",
+    "gls_percent": "GLS",
+    "gcs_percent": "GCS",
+    "la_volume_ml": "LA",
+    "heart_rate_bpm": "HR",
+    "fac_percent": "FAC",
+}
+
 
 def segment(
     source: Annotated[
@@ -41,7 +55,7 @@ def segment(
     from endotrace.batch.segmenting import Batch, Done
     from endotrace.batch.workers import available_cores
     from endotrace.io.sheet import is_sheet, read_sheet, rows_without_sheet
-    from endotrace.outputs.clip import TABLE
+    from endotrace.outputs.clip import SUBJECTS, TABLE
     from endotrace.outputs.sole_use import sole_use
 
     if not source.exists():
@@ -72,8 +86,9 @@ def segment(
             raise typer.Exit(BAD_INPUT)
         finished = batch.finish(rows, results)
     _summarise(done, finished)
+    _show_subjects(finished)
     failed = len(rows) - len(done)
-    say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / TABLE}")
+    say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / SUBJECTS}, {out / TABLE}")
     raise typer.Exit(SOME_FAILED if failed else 0)
 
 
@@ -100,3 +115,15 @@ def _summarise(done: "list[Done]", finished: "Finished") -> None:
     ):
         if count:
             say(f"{counted(count, 'clip')} {remark}")
+
+
+def _show_subjects(finished: "Finished") -> None:
+    from endotrace.clinical.subjects import subject_table
+
+    table = subject_table(finished.clips)
+    first = table.head(_SUBJECTS_SHOWN)
+    shown = first[["subject", *_HEADLINES, "flags"]].dropna(axis=1, how="all")
+    text = shown.rename(columns=_HEADLINES).to_string(index=False, na_rep="", float_format="%.1f")
+    say("\n".join(line.rstrip() for line in text.splitlines()))
+    if len(table) > len(first):
+        say(f"and {counted(len(table) - len(first), 'more subject')}")

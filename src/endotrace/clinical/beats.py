@@ -37,6 +37,10 @@ class Beat:
     """How many of its two frames a person has corrected."""
 
 
+def ends_of(beats: list[Beat]) -> tuple[list[int], list[int]]:
+    return [beat.ed_frame for beat in beats], [beat.es_frame for beat in beats]
+
+
 def find_beats(
     areas: np.ndarray, *, ed_frame: int | None = None, es_frame: int | None = None
 ) -> list[Beat]:

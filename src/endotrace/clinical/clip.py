@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from endotrace.clinical.beats import Beat
+from endotrace.clinical.beats import Beat, ends_of
 from endotrace.data.chamber import Discs
+from endotrace.data.doubt import Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,20 @@ class ClipMeasurement:
     """The sheet's further columns."""
     corrected: tuple[int, ...] = ()
     """The frames that a person has corrected."""
+    wall_lengths: np.ndarray | None = None
+    """Of each frame's endocardium, where the view gives a strain."""
+    atrium: Discs | None = None
+    cycle_ms: float = np.nan
+    change_doubt: float = np.nan
+    """The standard deviation, before calibration, of the log of the ES area over the ED area."""
+    calibration: Calibration | None = None
+    doubt: float = np.nan
+    """For sorting: the wall's spread in per cent of the cavity's radius, and more for each flag."""
+    orientation: str = ""
+    status: str = ""
+    """`proposed`, `corrected`, `accepted`, `rejected` or `failed`."""
+    height_cm: float | None = None
+    weight_kg: float | None = None
 
     @property
     def counted_beats(self) -> list[Beat]:
@@ -43,6 +58,11 @@ class ClipMeasurement:
         """Whether a person has corrected every frame behind the clip's own figures."""
         ends = {frame for beat in self.counted_beats for frame in (beat.ed_frame, beat.es_frame)}
         return bool(self.corrected) and (ends or set(range(len(self.areas)))) <= set(self.corrected)
+
+    @property
+    def ends(self) -> tuple[list[int], list[int]]:
+        """The ED frames and the ES frames of the counted beats."""
+        return ends_of(self.counted_beats)
 
     @property
     def discs(self) -> Discs:

@@ -2,25 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from endotrace.clinical.beats import Beat
 from endotrace.clinical.clip import ClipMeasurement
-from endotrace.data.chamber import simpson_ml
+from endotrace.clinical.figures import (
+    BIPLANE_VIEWS,
+    Cells,
+    biplane_figures,
+    clip_figures,
+    strain_column,
+    strain_curve,
+    stroke_figures,
+    volume_curve,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Cells = dict[str, Any]
-
-_BIPLANE_VIEWS = ["2CH", "4CH"]
 _HEADLINE = ["fac_percent", "ef_percent", "biplane_ef_percent", "flags"]
 _DETAIL = [
     *("beats", "ed_frame", "es_frame", "ed_area", "es_area", "ed_long_axis", "es_long_axis"),
     *("edv_ml", "esv_ml", "biplane_edv_ml", "biplane_esv_ml", "biplane_flags"),
-    *("trained_on", "notes"),
+    *("trained_on", "notes", "status", "orientation", "doubt"),
+    *(f"{name}_{end}_percent" for name in ("ef", "biplane_ef", "fac") for end in ("low", "high")),
+    *("gls_percent", "biplane_gls_percent", "gcs_percent", "la_volume_ml", "biplane_la_volume_ml"),
+    *("stroke_volume_ml", "heart_rate_bpm"),
 ]
 _CLIP_COLUMNS = ["id", "subject", "view", *_HEADLINE, "unit", *_DETAIL]
 _ALL_COLUMNS = [
@@ -76,6 +84,8 @@ def _identity(clip: ClipMeasurement) -> Cells:
         "unit": clip.unit,
         "flags": ";".join(clip.flags),
         "trained_on": clip.trained_on,
+        "status": clip.status,
+        "orientation": "",
         "phase": "",
         "biplane_flags": "",
         "notes": "",
@@ -85,14 +95,14 @@ def _identity(clip: ClipMeasurement) -> Cells:
 def _clip_rows(clips: list[ClipMeasurement]) -> Iterator[tuple[ClipMeasurement, Cells]]:
     apical = defaultdict(list)
     for clip in clips:
-        if clip.view in _BIPLANE_VIEWS:
+        if clip.view in BIPLANE_VIEWS and clip.status != "rejected":
             apical[clip.subject].append(clip)
     for clip in clips:
-        beats, notes = clip.counted_beats, clip.notes
-        cells = {"level": "clip", "beats": len(beats)} | _stroke(clip, beats)
-        pair = apical[clip.subject] if clip.view in _BIPLANE_VIEWS else []
-        if sorted(other.view for other in pair) == _BIPLANE_VIEWS:
-            cells |= _biplane(*pair)
+        cells = {"level": "clip", "beats": len(clip.counted_beats)} | clip_figures(clip)
+        cells |= {"orientation": clip.orientation, "doubt": clip.doubt}
+        pair, notes = apical[clip.subject] if clip in apical[clip.subject] else [], clip.notes
+        if tuple(sorted(other.view for other in pair)) == BIPLANE_VIEWS:
+            cells |= biplane_figures(*pair)
         elif len({other.view for other in pair}) == 2:
             notes += ("no biplane figures: the subject has several clips of one view",)
         yield clip, cells | {"notes": "; ".join(notes)}
@@ -101,7 +111,7 @@ def _clip_rows(clips: list[ClipMeasurement]) -> Iterator[tuple[ClipMeasurement, 
 def _beat_cells(clip: ClipMeasurement) -> Iterator[Cells]:
     for number, beat in enumerate(clip.beats, 1):
         flags = dict.fromkeys(clip.flags + (("partial-beat",) if beat.partial else ()))
-        yield _stroke(clip, [beat]) | {
+        yield stroke_figures(clip, [beat]) | {
             "level": "beat",
             "beat": number,
             "flags": ";".join(flags),
@@ -110,11 +120,14 @@ def _beat_cells(clip: ClipMeasurement) -> Iterator[Cells]:
 
 
 def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
+    if not len(clip.areas):
+        return
     marks = {
         frame: {"phase": phase, "beat": number}
         for number, beat in enumerate(clip.beats, 1)
         for frame, phase in ((beat.ed_frame, "ED"), (beat.es_frame, "ES"))
     }
+    volumes, strains = volume_curve(clip), strain_curve(clip)
     for frame in np.flatnonzero(~np.isnan(clip.areas)).tolist():
         yield marks.get(frame, {}) | {
             "level": "frame",
@@ -122,48 +135,6 @@ def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
             "time_ms": np.nan if clip.times_ms is None else clip.times_ms[frame],
             "area": clip.areas[frame],
             "long_axis": clip.lengths[frame],
-            "volume_ml": _volume(clip, [frame]) if clip.unit == "mm" else np.nan,
+            "volume_ml": volumes[frame],
+            strain_column(clip): strains[frame],
         }
-
-
-def _ends(beats: list[Beat]) -> tuple[list[int], list[int]]:
-    return [beat.ed_frame for beat in beats], [beat.es_frame for beat in beats]
-
-
-def _volume(clip: ClipMeasurement, frames: list[int]) -> float:
-    discs = clip.discs.mean(frames)
-    return float(simpson_ml(discs, discs))
-
-
-def _percent_lost(before: float, after: float) -> float:
-    return 100 * (1 - after / before) if before > 0 and after > 0 else np.nan
-
-
-def _stroke(clip: ClipMeasurement, beats: list[Beat]) -> Cells:
-    """From the mean ED and the mean ES of `beats`."""
-    if not beats:
-        return {}
-    ed, es = _ends(beats)
-    edv, esv = _volume(clip, ed), _volume(clip, es)
-    cells: Cells = {"ef_percent": _percent_lost(edv, esv)}
-    for name, frames, volume in (("ed", ed, edv), ("es", es, esv)):
-        cells[f"{name}_frame"] = frames[0] + 1 if len(frames) == 1 else None
-        cells[f"{name}_area"] = clip.areas[frames].mean()
-        cells[f"{name}_long_axis"] = clip.lengths[frames].mean()
-        cells[f"{name}v_ml"] = volume if clip.unit == "mm" else np.nan
-    return cells | {"fac_percent": _percent_lost(cells["ed_area"], cells["es_area"])}
-
-
-def _biplane(one: ClipMeasurement, other: ClipMeasurement) -> Cells:
-    if not (one.beats and other.beats and one.unit == other.unit == "mm"):
-        return {}
-    edv, esv = (
-        float(simpson_ml(one.discs.mean(ours), other.discs.mean(theirs)))
-        for ours, theirs in zip(_ends(one.counted_beats), _ends(other.counted_beats), strict=True)
-    )
-    return {
-        "biplane_edv_ml": edv,
-        "biplane_esv_ml": esv,
-        "biplane_ef_percent": _percent_lost(edv, esv),
-        "biplane_flags": ";".join(dict.fromkeys(one.flags + other.flags)),
-    }

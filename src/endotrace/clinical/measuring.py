@@ -8,12 +8,23 @@ import numpy as np
 from endotrace.clinical.beats import Beat, find_beats
 from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.corrected_beats import with_corrections
-from endotrace.clinical.warnings import beat_flags, listed_frames, measuring_notes
-from endotrace.data.chamber import DISCS, Discs, discs_of
-from endotrace.data.contours import CAVITY, Contours
-from endotrace.data.curves import as_curves
-from endotrace.data.sequence import Segmentation, Sequence, Tracing
+from endotrace.clinical.heart_rate import cycle_ms
+from endotrace.clinical.warnings import (
+    ATRIUM_CUT_OFF,
+    beat_flags,
+    is_cut_off,
+    listed_frames,
+    measuring_notes,
+)
+from endotrace.data.chamber import DISCS, Discs, discs_of, wall_lengths
+from endotrace.data.contours import ATRIUM, CAVITY, Contours
+from endotrace.data.curves import area, as_curves
+from endotrace.data.doubt import AreaDoubt
+from endotrace.data.sequence import BY_HAND, Segmentation, Sequence, Tracing
 from endotrace.data.tracing_masks import with_contours
+from endotrace.data.views import is_short_axis
+
+_DOUBT_PER_FLAG = 10
 
 
 def measure_clip(
@@ -24,30 +35,53 @@ def measure_clip(
     trained_on: bool = False,
 ) -> ClipMeasurement:
     """Measure a segmentation. `columns` and `trained_on` are only carried into the tables."""
+    segmentation = with_contours(sequence, segmentation)
     clip = _measured(sequence, segmentation)
-    flags = segmentation.flags + ("empty-frames",) * bool(np.isnan(clip.areas).any())
-    notes = segmentation.notes
-    if clip.corrected:
+    by_hand = segmentation.start == BY_HAND
+    empty = not by_hand and bool(np.isnan(clip.areas).any())
+    flags, notes = segmentation.flags + ("empty-frames",) * empty, segmentation.notes
+    if clip.corrected and not by_hand:
         notes += (f"measured from a corrected mask: {listed_frames(clip.corrected)}",)
     if clip.rests_on_corrections and flags:
         flags, notes = (), (*notes, f"the model's own was flagged {', '.join(flags)}")
-    return replace(
+    clip = replace(
         clip,
-        areas=np.nan_to_num(clip.areas),
+        areas=clip.areas if by_hand else np.nan_to_num(clip.areas),
         flags=tuple(dict.fromkeys(flags + clip.flags)),
         notes=tuple(dict.fromkeys(notes + clip.notes)),
         trained_on=trained_on,
         columns=dict(columns or {}),
+        calibration=segmentation.calibration,
+        orientation=segmentation.orientation,
+        status="corrected" if clip.corrected or segmentation.area_doubt else "proposed",
+    )
+    return _with_doubts(clip, segmentation, sequence.spacing)
+
+
+def _with_doubts(
+    clip: ClipMeasurement, segmentation: Segmentation, spacing: tuple[float, float]
+) -> ClipMeasurement:
+    cavity, (ed, es) = segmentation.contours[CAVITY], clip.ends
+    curves, spread = as_curves(cavity.points, spacing), cavity.spread * spacing[0]
+    area_doubt = segmentation.area_doubt or AreaDoubt.of(curves, spread)
+    frames = [frame for frame in ed + es if frame in cavity.present] or cavity.present
+    radii = np.sqrt(np.abs(area(curves[frames])) / np.pi)
+    wall = 100 * np.mean(spread[frames].mean(axis=1) / radii) if len(frames) else 100
+    return replace(
+        clip,
+        change_doubt=area_doubt.of_change(ed, es) if ed else np.nan,
+        doubt=float(wall + _DOUBT_PER_FLAG * len(set(clip.flags) - {ATRIUM_CUT_OFF})),
     )
 
 
 def measure_tracing(sequence: Sequence, tracing: Tracing) -> ClipMeasurement:
     """Measure the traced frames, in the same way as a segmentation's."""
-    return _measured(sequence, Segmentation(tracing.labels, tracing.structures, np.empty(0), ""))
+    traced = Segmentation(tracing.labels, tracing.structures, np.empty(0), BY_HAND)
+    return _measured(sequence, with_contours(sequence, traced))
 
 
 def _measured(sequence: Sequence, segmentation: Segmentation) -> ClipMeasurement:
-    cavity = with_contours(sequence, segmentation).contours[CAVITY]
+    cavity, atrium = segmentation.contours[CAVITY], segmentation.contours.get(ATRIUM)
     pixel_area = np.prod(sequence.spacing)
     areas = np.where(cavity.pixels > 0, cavity.pixels * pixel_area, np.nan)
     corrected, proposed = segmentation.corrected, segmentation.proposed_areas
@@ -64,8 +98,15 @@ def _measured(sequence: Sequence, segmentation: Segmentation) -> ClipMeasurement
         beats=_beats(sequence, np.nan_to_num(curve), areas, corrected),
         times_ms=sequence.times_ms,
         corrected=corrected,
+        wall_lengths=_wall_lengths(sequence, cavity),
+        atrium=_discs(atrium, cavity.hinges, sequence.spacing) if atrium else None,
+        cycle_ms=cycle_ms(np.nan_to_num(curve), sequence.times_ms),
+        height_cm=sequence.height_cm,
+        weight_kg=sequence.weight_kg,
     )
     flags = (*sequence.flags, *beat_flags(clip, curve, sequence.frames, segmentation.labels))
+    if atrium and is_cut_off(atrium.points[clip.ends[1]], sequence.sector):
+        flags += (ATRIUM_CUT_OFF,)
     return replace(clip, flags=flags, notes=(*sequence.notes, *measuring_notes(clip)))
 
 
@@ -86,3 +127,12 @@ def _discs(chamber: Contours, hinges: np.ndarray | None, spacing: tuple[float, f
         found = discs_of(*(as_curves(part[known], spacing) for part in (chamber.points, hinges)))
         discs.length[known], discs.diameters[known] = found.length, found.diameters
     return discs
+
+
+def _wall_lengths(sequence: Sequence, cavity: Contours) -> np.ndarray | None:
+    if cavity.hinges is None and not is_short_axis(sequence.view):
+        return None
+    lengths, known, spacing = np.full(len(cavity.points), np.nan), cavity.present, sequence.spacing
+    hinges = None if cavity.hinges is None else as_curves(cavity.hinges[known], spacing)
+    lengths[known] = wall_lengths(as_curves(cavity.points[known], spacing), hinges)
+    return lengths

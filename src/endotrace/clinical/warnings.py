@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from endotrace.clinical.beats import Beat, find_beats, looks_like_heartbeats
 from endotrace.clinical.clip import ClipMeasurement
 from endotrace.data.views import APICAL_VIEWS
 
+ATRIUM_CUT_OFF = "atrium-cut-off"
+
+_EDGE_MARGIN = 1.06
+_MOST_AT_EDGE = 0.08
 _LEAST_AREA_CHANGE = 0.1
 _MOST_BEAT_SPREAD = 0.15
 _SHORTEST_SYSTOLE_MS = 150
@@ -22,7 +27,7 @@ def beat_flags(
     if len(clip.areas) == 1:
         return
     beats = clip.counted_beats
-    changes = np.array([1 - clip.areas[b.es_frame] / clip.areas[b.ed_frame] for b in beats])
+    changes = 1 - clip.areas[clip.ends[1]] / clip.areas[clip.ends[0]]
     moves = sum(_wall_arrives(beat, frames, labels) for beat in beats) > len(beats) / 2
     steady = clip.rests_on_corrections or looks_like_heartbeats(curve)
     if not (moves and changes.mean() >= _LEAST_AREA_CHANGE and steady):
@@ -33,6 +38,14 @@ def beat_flags(
         yield "partial-beat"
     if any(beat.stated and _misses_extremes(beat, curve) for beat in beats):
         yield "stated-frames-off"
+
+
+def is_cut_off(outlines: np.ndarray, sector: np.ndarray) -> bool:
+    """Whether a stretch of the (frame, point, 2) outlines reaches the edge of the image."""
+    outlines = outlines[np.isfinite(outlines).all(axis=(1, 2))]
+    centres = outlines.mean(axis=1, keepdims=True)
+    beyond = np.moveaxis(centres + _EDGE_MARGIN * (outlines - centres), -1, 0)
+    return bool(beyond.size and 1 - map_coordinates(sector, beyond, order=0).mean() > _MOST_AT_EDGE)
 
 
 def _misses_extremes(stated: Beat, areas: np.ndarray) -> bool:
@@ -86,7 +99,7 @@ def measuring_notes(clip: ClipMeasurement) -> Iterator[str]:
     if any(b.stated and clip.areas[b.es_frame] > clip.areas[b.ed_frame] for b in clip.beats):
         yield "the cavity is larger at es_frame than at ed_frame"
     if not clip.view:
-        yield "no view is given, so there are no volumes and no ejection fraction"
+        yield "no view is given, so there are no volumes, no ejection fraction and no strain"
     elif clip.view not in APICAL_VIEWS:
         yield f"the view {clip.view} is not 2CH, 3CH, 4CH or 5CH, so there is no ejection fraction"
     elif clip.unit == "px":

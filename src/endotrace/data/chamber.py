@@ -56,5 +56,5 @@ def wall_lengths(outlines: np.ndarray, hinges: np.ndarray | None) -> np.ndarray:
     above = np.clip((highest - depth) / (np.abs(sides(heights)) + 1e-9), 0, 1)
     places, sense = crossings(heights + 1j * ((outlines - hinges[:, :1]) / line).real, depth[:, 0])
     beside = np.abs(places[..., None] - ((hinges - hinges[:, :1]) / line).real[:, None])
-    aside = np.where(sense[..., None] != 0, beside, beside.max()).min(axis=1)
+    aside = np.where(sense[..., None] != 0, beside, beside.max(initial=0)).min(axis=1)
     return (lengths * above).sum(axis=1) + np.hypot(aside, depth).sum(axis=1)

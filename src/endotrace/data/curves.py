@@ -53,6 +53,15 @@ def sides(contours: np.ndarray) -> np.ndarray:
     return np.roll(contours, -1, axis=-1) - contours
 
 
+def nearest_on(contours: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the nearest place on its own row of `contours`: as a fractional index, and
+    as a position."""
+    steps, arms = sides(contours), points[:, None] - contours
+    along = np.clip((arms * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12), 0, 1)
+    best = np.arange(len(points)), np.abs(arms - along * steps).argmin(axis=1)
+    return (best[1] + along[best]) % contours.shape[1], contours[best] + along[best] * steps[best]
+
+
 def as_curves(points: np.ndarray, spacing: tuple[float, float] = (1, 1)) -> np.ndarray:
     """From (..., 2) rows and columns, in the unit of `spacing`."""
     return points[..., 0] * spacing[0] + 1j * points[..., 1] * spacing[1]

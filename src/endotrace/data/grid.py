@@ -7,7 +7,6 @@ import numpy as np
 
 from endotrace.data.grey import grey_frames
 from endotrace.data.phase import stated_phases, traced_phases
-from endotrace.data.sector import find_sector
 from endotrace.data.sequence import Clicks, Sequence, Tracing
 from endotrace.data.working import WorkingCase, WorkingSequence
 from endotrace.errors import InputError
@@ -79,7 +78,7 @@ def _sizes(sequence: Sequence, tracing: Tracing) -> tuple[float, float, float]:
     """Cavity diameter and field side in pixels, and the pixel's side in mm."""
     area = np.count_nonzero(tracing.labels == 1) / len(tracing.traced_frames)
     pixel_mm = np.sqrt(np.prod(sequence.spacing_mm)) if sequence.spacing_mm else np.nan
-    _, extent = _field(find_sector(sequence.frames))
+    _, extent = _field(sequence.sector)
     return 2 * np.sqrt(area / np.pi), np.sqrt(np.prod(extent)), pixel_mm
 
 
@@ -96,7 +95,7 @@ def axes_of(
 ) -> tuple[Axis, Axis]:
     """The clip's window on the grid: about `around`, the centre click or the field's centre."""
     shape, spacing = np.array(sequence.frames.shape[1:]), np.array(sequence.spacing)
-    centre, extent = _field(find_sector(sequence.frames))
+    centre, extent = _field(sequence.sector)
     if grid.pixel_mm and sequence.spacing_mm:
         steps = grid.pixel_mm / spacing
     else:
@@ -133,7 +132,7 @@ def working_sequence(
         return axes[0].to_working(position[0]), axes[1].to_working(position[1])
 
     kept = np.arange(len(sequence.frames)) if keep is None else keep
-    sector = find_sector(sequence.frames)
+    sector = sequence.sector
     frames = (f for index, f in enumerate(grey_frames(sequence.frames, sector)) if index in kept)
     clicks = sequence.clicks
     return WorkingSequence(

@@ -4,11 +4,17 @@ Arrays are (frame, row, column), points are (row, column), and frames count from
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from endotrace.data.contours import CAVITY, Contours
+from endotrace.data.doubt import AreaDoubt, Calibration
 from endotrace.data.geometry import Geometry
+from endotrace.data.sector import find_sector
+
+AS_TRAINED = "as-trained"
+BY_HAND = "traced"
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,15 @@ class Sequence:
     """A pixel's width over its height, for a clip with no spacing."""
     flags: tuple[str, ...] = ()
     """Reasons that the file itself gives to distrust any result, such as colour Doppler."""
+    orientation: str = ""
+    """As the sheet states it; empty to have it found."""
+    height_cm: float | None = None
+    weight_kg: float | None = None
+
+    @cached_property
+    def sector(self) -> np.ndarray:
+        """(row, column): the pixels that hold image."""
+        return find_sector(self.frames)
 
     @property
     def times_ms(self) -> np.ndarray | None:
@@ -84,7 +99,7 @@ class Segmentation:
     phases: np.ndarray
     """Of each frame: 0 at end-systole, 1 at end-diastole."""
     start: str
-    """`clicks` or `automatic`."""
+    """`clicks` or `automatic`; or `traced` for a person's work with no model, in some frames."""
     converged: bool = True
     notes: tuple[str, ...] = ()
     diagnostics: dict[str, np.ndarray] = field(default_factory=dict)
@@ -98,4 +113,10 @@ class Segmentation:
     corrected: tuple[int, ...] = ()
     """The frames in which a person has drawn or moved the cavity's wall."""
     proposed_areas: np.ndarray | None = None
-    """The cavity's pixels in each frame, before that."""
+    """The cavity's pixels in each frame, before that or any pin."""
+    orientation: str = AS_TRAINED
+    """How the clip lies, compared with the training clips."""
+    calibration: Calibration | None = None
+    """None for a model with no validation, which gives no intervals."""
+    area_doubt: AreaDoubt | None = None
+    """Of a pinned cavity, whose spread alone no longer tells it."""

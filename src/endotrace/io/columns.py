@@ -4,12 +4,14 @@ from endotrace.io.cells import column_key
 
 FILE_COLUMNS = ("image", "mask", "es_mask", "ed_mask")
 CLICK_COLUMNS = ("centre_x", "centre_y", "toward_x", "toward_y")
+BODY_COLUMNS = ("height_cm", "weight_kg")
 COLUMNS = (
     *("id", "subject", "view", "split"),
     *FILE_COLUMNS,
     *("label", "structures", "es_frame", "ed_frame", "spacing_x_mm", "spacing_y_mm"),
     *CLICK_COLUMNS,
-    *("axis_order", "image_variable", "mask_variable"),
+    *("axis_order", "image_variable", "mask_variable", "orientation"),
+    *BODY_COLUMNS,
 )
 
 _BY_KEY = {column_key(column): column for column in COLUMNS} | {

@@ -69,6 +69,9 @@ def load_sequence(row: Row) -> Sequence:
         frame_times_ms=raster.timing.times_ms,
         pixel_aspect=aspect,
         flags=flags,
+        orientation=row.orientation,
+        height_cm=row.height_cm,
+        weight_kg=row.weight_kg,
     )
 
 

@@ -33,8 +33,12 @@ class Row:
     image_variable: str = ""
     mask_variable: str = ""
     """Which array is meant, in a file of several."""
+    orientation: str = ""
+    """One of `data.orientation.FLIPS`; empty to have it found."""
+    height_cm: float | None = None
+    weight_kg: float | None = None
     extra: dict[str, str] = field(default_factory=dict, hash=False)
-    """The sheet's other columns."""
+    """The sheet's other columns, and those of the body's size, to carry into tables."""
     line: int = field(default=0, compare=False, repr=False)
     """The row's number as a spreadsheet shows it; 0 for a lone clip."""
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from endotrace.data.orientation import FLIPS
 from endotrace.data.sequence import CAVITY, Clicks
 from endotrace.data.views import normal_view
 from endotrace.errors import InputError
-from endotrace.io.cells import frame_index, is_missing, number, whole_number
+from endotrace.io.cells import column_key, frame_index, is_missing, number, whole_number
 from endotrace.io.names import PathFinder, checked_id, id_of_file
 from endotrace.io.readers.calibration import LARGEST_PIXEL_MM, SMALLEST_PIXEL_MM
 from endotrace.io.row import Row
@@ -53,6 +55,9 @@ class RowParser:
             axis_order=self._read("axis_order", _axis_order) or "",
             image_variable=self._read("image_variable", str) or "",
             mask_variable=self._read("mask_variable", str) or "",
+            orientation=self._read("orientation", _orientation) or "",
+            height_cm=self._read("height_cm", partial(_body_size, "height_cm", 20, 260)),
+            weight_kg=self._read("weight_kg", partial(_body_size, "weight_kg", 0.3, 450)),
             extra=extra,
             line=line,
         )
@@ -117,6 +122,20 @@ def _split(text: str) -> str:
     if text.lower() not in _SPLITS:
         raise InputError(f"split is {text!r}; it must be train, test or empty")
     return _SPLITS[text.lower()]
+
+
+def _orientation(text: str) -> str:
+    known = {column_key(name): name for name in FLIPS} | {"auto": "", "automatic": ""}
+    if column_key(text) not in known:
+        raise InputError(f"orientation is {text!r}; it must be {', '.join(FLIPS)} or empty")
+    return known[column_key(text)]
+
+
+def _body_size(column: str, least: float, most: float, text: str) -> float:
+    unit = column.rpartition("_")[2]
+    if not least <= (value := number(text, column, unit=unit)) <= most:
+        raise InputError(f"{column} is {text}; it must be {least:g} to {most:g} {unit}, or empty")
+    return value
 
 
 def _spacing(text: str, column: str) -> float:

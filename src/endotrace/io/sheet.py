@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endotrace.errors import InputError
-from endotrace.io.columns import header_faults, header_score, known_column
+from endotrace.io.columns import BODY_COLUMNS, header_faults, header_score, known_column
 from endotrace.io.names import PathFinder, exists, folded, id_of_file
 from endotrace.io.readers.formats import family_of
 from endotrace.io.row import Row
@@ -15,6 +15,7 @@ from endotrace.io.row_parser import RowParser
 from endotrace.io.text_table import OTHER_WORKBOOK_SUFFIXES, TABLE_SUFFIXES, Table, read_table
 
 _PROBLEMS_LISTED = 20
+_CARRIED = (None, *BODY_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def _parsed_rows(table: Table, paths: PathFinder) -> Iterator[tuple[Row, list[st
     for line, cells in table.records():
         named = list(zip(header, columns, cells, strict=False))
         known = {column: cell for _, column, cell in named if column}
-        extra = {name: cell for name, column, cell in named if name and not column}
+        extra = {name: cell for name, column, cell in named if name and column in _CARRIED}
         parser = RowParser(known, paths, comma_may_group=table.comma_separated)
         row = parser.parse(line, extra)
         try:

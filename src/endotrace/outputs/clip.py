@@ -10,7 +10,7 @@ from endotrace.io.nifti_writer import write_nifti
 from endotrace.io.own_outputs import CONTOURS_ENDING, MASK_ENDING
 from endotrace.outputs.contours import write_contours
 
-TABLE = "measurements.csv"
+TABLE, SUBJECTS = "measurements.csv", "subjects.csv"
 
 
 class ClipFiles(NamedTuple):

@@ -35,6 +35,7 @@ class Correction:
             labels=labels,
             corrected=tuple(sorted({*written.corrected, *moved})),
             proposed_areas=before.pixels,
+            area_doubt=None,
         )
         return with_contours(sequence, result, tuple(self.frames))
 

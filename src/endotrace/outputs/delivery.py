@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from endotrace.clinical.clip import ClipMeasurement
@@ -50,10 +50,14 @@ class Delivered:
 def deliver(
     outputs: ClipOutputs, sequence: Sequence, propose: Callable[[], Segmentation], order: Order
 ) -> Delivered:
-    """`propose` runs the model. It is not called if its result is stored, or was corrected."""
+    """`propose` runs the model. It is not called if its result is stored, corrected or accepted.
+
+    `sequence` is as `Edits.for_the_model` gives it.
+    """
     outputs.bring_back()
     receipt, pixels = outputs.receipt(), pixel_digest(sequence)
-    seen = outputs.users_files(receipt, order.inputs)
+    seen, edits = outputs.users_files(receipt, order.inputs), outputs.edits(pixels)
+    edited = edits.model_dump_json(exclude_defaults=True)
     made_from = order.recipe, pixels, description_digest(sequence)
     wanted = [path for path in outputs.files if order.movie or path != outputs.files.movie]
     correction, stored = None, False
@@ -61,7 +65,8 @@ def deliver(
         same = (receipt.recipe, receipt.pixels, receipt.description) == made_from
         known = {name: sha for name, sha in receipt.seen.items() if name in seen}
         whole = receipt.covers(path for path in wanted if path.name not in seen)
-        if same and whole and known == seen and receipt.correction in ("", *seen):
+        same_edits = known == seen and receipt.edits == edited
+        if same and whole and same_edits and receipt.correction in ("", *seen):
             return Delivered(receipt, reused=True)
         if seen and receipt.version < VERSION and receipt.pixels == pixels:
             receipt = format_1.upgrade(outputs, sequence, receipt, propose)
@@ -70,8 +75,12 @@ def deliver(
         # A correction holds on to the proposal that it was made on, whatever the model is now.
         stored = correction is not None or (same and not receipt.correction)
 
-    proposal = outputs.proposal().on(sequence) if stored else propose()
-    result = correction.applied_to(sequence, proposal) if correction else proposal
+    held = outputs.accepted_proposal() or (outputs.proposal() if stored else None)
+    proposal = held.on(sequence) if held else propose()
+    sequence, result = edits.for_measuring(sequence), edits.applied_to(sequence, proposal)
+    result = correction.applied_to(sequence, result) if correction else result
+    measurement = measure_clip(sequence, result, columns=order.columns, trained_on=order.trained_on)
+    measurement = replace(measurement, status=edits.status or measurement.status)
     kept = [correction.file.name] if correction else []
 
     staged = outputs.staged
@@ -94,12 +103,11 @@ def deliver(
             description=made_from[2],
             checksums=checksums,
             structures=result.structures,
-            measurement=measure_clip(
-                sequence, result, columns=order.columns, trained_on=order.trained_on
-            ),
+            measurement=measurement,
             seen=seen,
             correction="".join(kept),
             version=VERSION,
+            edits=edited,
         )
         store.save_each([receipt, Proposal.of(proposal)], staged.receipt_file)
     finally:

@@ -10,10 +10,12 @@ from endotrace.io import store
 from endotrace.io.fingerprint import checksum
 from endotrace.io.own_outputs import CORRECTION_ENDINGS, RECORDS, WRITTEN
 from endotrace.outputs.clip import ClipFiles, clip_files
+from endotrace.outputs.edits import Edits, read_history
 from endotrace.outputs.receipts import Proposal, Receipt, read_receipt
 
 ASIDE = Path(RECORDS, "earlier")
 STAGING = Path(RECORDS, "staging")
+REVIEW = Path("review")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,29 @@ class ClipOutputs:
     @property
     def receipt_file(self) -> Path:
         return self.folder / RECORDS / f"{self.id}.h5"
+
+    @property
+    def edits_file(self) -> Path:
+        return self.folder / REVIEW / f"{self.id}.json"
+
+    @property
+    def accepted_proposal_file(self) -> Path:
+        """The `Proposal` under edits that were accepted, which no later model replaces."""
+        return self.folder / REVIEW / f"{self.id}.h5"
+
+    def edits(self, pixels: str | None = None) -> Edits:
+        """Raise InputError if they were made on a clip with another digest than `pixels`."""
+        history = read_history(self.edits_file)
+        if history and pixels and history.pixels != pixels:
+            raise InputError(
+                f"{self.edits_file}: these edits were made on other pixels than the clip now has; "
+                "put the clip back, or move the file away"
+            )
+        return history.now if history else Edits()
+
+    def accepted_proposal(self) -> Proposal | None:
+        held = self.edits_file.exists() and self.accepted_proposal_file.exists()
+        return store.load(Proposal, self.accepted_proposal_file) if held else None
 
     @property
     def staged(self) -> "ClipOutputs":
@@ -73,6 +98,10 @@ class ClipOutputs:
         written = receipt.checksums if receipt else {}
         return {name: found[name] for name in found if found[name] != written.get(name)}
 
+    def is_edited(self, receipt: Receipt | None) -> bool:
+        """In another program, or on the review page."""
+        return self.edits_file.exists() or bool(self.users_files(receipt))
+
     def commit(self) -> None:
         """Move the staged outputs into place, if their receipt shows that they are whole.
 
@@ -94,13 +123,13 @@ class ClipOutputs:
 
     def remove(self) -> None:
         """Unless the user has corrected anything."""
-        if (receipt := self.receipt()) and not self.users_files(receipt):
+        if (receipt := self.receipt()) and not self.is_edited(receipt):
             for path in (*self.files, *self.written, self.receipt_file):
                 path.unlink(missing_ok=True)
 
     def set_aside(self) -> bool:
         """Whether there were files to move out of sight. A correction keeps them in place."""
-        return not self.users_files(self.receipt()) and _move(self.files, self.folder / ASIDE)
+        return not self.is_edited(self.receipt()) and _move(self.files, self.folder / ASIDE)
 
     def bring_back(self) -> None:
         absent = (path for path in self.files if not path.exists())

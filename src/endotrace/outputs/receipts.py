@@ -37,6 +37,8 @@ class Receipt:
     correction: str = ""
     """The name of the one that was measured; the others differed in nothing."""
     version: int = 1
+    edits: str = ""
+    """What had been done on the review page, as JSON."""
 
     def covers(self, files: Iterable[Path]) -> bool:
         """Whether each of `files` is still as it was written."""

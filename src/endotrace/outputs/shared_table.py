@@ -32,11 +32,17 @@ def rewrite_table(table: pd.DataFrame, path: Path, keys: list[str]) -> Path | No
         added, whole = _added_columns(path, table, keys, {*record["columns"], *table.columns})
         if not whole or checksum(path) != record["checksum"]:
             copy = _kept_copy(path)
+    else:
+        _write_record(path, "", table, added)  # so that a killed run's table is known as ours
     write_csv(pd.concat([table, added], axis=1), path)
-    with atomic_path(record_of(path)) as partial:
-        record = {"checksum": checksum(path), "columns": list(table), "added": list(added)}
-        partial.write_text(json.dumps(record), encoding="utf-8")
+    _write_record(path, checksum(path), table, added)
     return copy
+
+
+def _write_record(path: Path, written: str, table: pd.DataFrame, added: pd.DataFrame) -> None:
+    with atomic_path(record_of(path)) as partial:
+        record = {"checksum": written, "columns": list(table), "added": list(added)}
+        partial.write_text(json.dumps(record), encoding="utf-8")
 
 
 def is_untouched(path: Path) -> bool:

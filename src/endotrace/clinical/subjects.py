@@ -1,0 +1,144 @@
+"""One row for each subject: the best figure of each kind, and where it comes from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.clinical.figures import BIPLANE_VIEWS, Cells, biplane_figures, clip_figures
+from endotrace.clinical.measurements import with_sheet_columns
+from endotrace.clinical.warnings import ATRIUM_CUT_OFF
+from endotrace.data.views import APICAL_VIEWS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EF = ("ef_percent", "ef_low_percent", "ef_high_percent", "edv_ml", "esv_ml")
+_FAC = ("fac_percent", "fac_low_percent", "fac_high_percent")
+_INDEXED = {f"{v}_index_ml_m2": f"{v}_ml" for v in ("edv", "esv", "stroke_volume", "la_volume")}
+_KINDS = ("ef", "gls", "la_volume", "fac", "gcs", "heart_rate")
+_COLUMNS = [
+    *("subject", *_EF, "stroke_volume_ml", "gls_percent", "la_volume_ml", "heart_rate_bpm"),
+    *("flags", "status", *_FAC, "gcs_percent", "bsa_m2", *_INDEXED),
+    *(f"{kind}_clips" for kind in _KINDS),
+    *("trained_on", "notes"),
+]
+_STATUSES = ("accepted", "corrected", "proposed", "")
+"""From the most trusted; clips of any other status give no figure."""
+
+
+def by_subject(clips: list[ClipMeasurement]) -> dict[str, list[ClipMeasurement]]:
+    grouped = defaultdict(list)
+    for clip in clips:
+        grouped[clip.subject].append(clip)
+    return grouped
+
+
+def subject_table(clips: list[ClipMeasurement]) -> "pd.DataFrame":
+    """With each of the sheet's columns on which a subject's clips agree."""
+    import pandas as pd
+
+    subjects = by_subject(clips).values()
+    table = pd.DataFrame(map(subject_figures, subjects), columns=_COLUMNS)
+    return with_sheet_columns(table, [_agreed_columns(own) for own in subjects])
+
+
+def best_clips(clips: list[ClipMeasurement]) -> list[ClipMeasurement]:
+    """Of one subject: the best clip of each view, and the best of those first."""
+
+    def rank(clip: ClipMeasurement) -> tuple[object, ...]:
+        flagged = bool(set(clip.flags) - {ATRIUM_CUT_OFF})
+        trust = _STATUSES.index(clip.status)
+        return not clip.beats, trust, flagged, clip.unit != "mm", np.nan_to_num(clip.doubt), clip.id
+
+    best: dict[str, ClipMeasurement] = {}
+    for clip in sorted((clip for clip in clips if clip.status in _STATUSES), key=rank):
+        best.setdefault(clip.view, clip)
+    return list(best.values())
+
+
+def subject_figures(clips: list[ClipMeasurement]) -> Cells:
+    """One subject's row. Two planes go before one, and strain is the apical views' mean."""
+    best = best_clips(clips)
+    offers = [([clip], clip_figures(clip)) for clip in best]
+    if len(pair := [clip for clip in best if clip.view in BIPLANE_VIEWS]) == 2:
+        both = biplane_figures(*pair).items()
+        offers.insert(0, (pair, {name.removeprefix("biplane_"): value for name, value in both}))
+    cells: Cells = {"subject": clips[0].subject}
+    sources: dict[str, list[ClipMeasurement]] = {kind: [] for kind in _KINDS}
+    for kind, names in {
+        "ef": _EF,
+        "la_volume": ("la_volume_ml",),
+        "fac": _FAC,
+        "gcs": ("gcs_percent",),
+        "heart_rate": ("heart_rate_bpm",),
+    }.items():
+        known = (offer for offer in offers if _has(offer[1], names[0]))
+        sources[kind], figures = next(known, ([], {}))
+        cells |= {name: figures.get(name, np.nan) for name in names}
+    strained = [(own[0], f) for own, f in offers if len(own) == 1 and _has(f, "gls_percent")]
+    sources["gls"] = [clip for clip, _ in strained]
+    cells["gls_percent"] = np.mean([f["gls_percent"] for _, f in strained] or np.nan)
+    cells["stroke_volume_ml"] = cells["edv_ml"] - cells["esv_ml"]
+    cells["bsa_m2"] = _body_surface_m2(clips)
+    cells |= {index: cells[volume] / cells["bsa_m2"] for index, volume in _INDEXED.items()}
+    cells |= {f"{kind}_clips": ";".join(sorted(c.id for c in sources[kind])) for kind in _KINDS}
+    used = [clip for own in sources.values() for clip in own] or best or clips
+    trust = {status: place for place, status in enumerate(_STATUSES)}
+    return cells | {
+        "flags": ";".join(dict.fromkeys(flag for clip in used for flag in clip.flags)),
+        "status": max((clip.status for clip in used), key=lambda status: trust.get(status, 0)),
+        "trained_on": any(clip.trained_on for clip in clips),
+        "notes": "; ".join(_notes(cells, clips, best, sources["ef"])),
+    }
+
+
+def _has(figures: Cells, name: str) -> bool:
+    return bool(np.isfinite(figures.get(name, np.nan)))
+
+
+def _body_surface_m2(clips: list[ClipMeasurement]) -> float:
+    """By Mosteller's formula, where the subject's rows give one height and one weight."""
+    heights = {clip.height_cm for clip in clips if clip.height_cm}
+    weights = {clip.weight_kg for clip in clips if clip.weight_kg}
+    known = len(heights) == len(weights) == 1
+    return float(np.sqrt(heights.pop() * weights.pop() / 3600)) if known else np.nan
+
+
+def _agreed_columns(clips: list[ClipMeasurement]) -> dict[str, str]:
+    names = dict.fromkeys(name for clip in clips for name in clip.columns if name != "view")
+    values = {name: {clip.columns.get(name, "") for clip in clips} - {""} for name in names}
+    return {name: own.pop() if len(own) == 1 else "" for name, own in values.items()}
+
+
+def _notes(
+    cells: Cells,
+    clips: list[ClipMeasurement],
+    best: list[ClipMeasurement],
+    behind_ef: list[ClipMeasurement],
+) -> Iterator[str]:
+    """Why each empty figure is empty."""
+    if left := [f"{clip.id} ({clip.status})" for clip in clips if clip.status not in _STATUSES]:
+        yield f"left out: {', '.join(left)}"
+    if len(clips) - len(left) > len(best):
+        yield "of several clips of one view, the most trusted was used"
+    if not any(clip.beats for clip in best):
+        yield "no figures: no clip has both an ED and an ES"
+        return
+    if not behind_ef:
+        yield "no EF, volumes or longitudinal strain: no clip of an apical view has a beat"
+    else:
+        yield "EF from two planes" if len(behind_ef) == 2 else "EF from one plane"
+    if behind_ef and not _has(cells, "edv_ml"):
+        yield "no millilitres: no spacing"
+    elif behind_ef and not _has(cells, "bsa_m2"):
+        yield "no indexed volumes: the sheet does not give one height_cm and one weight_kg"
+    if behind_ef and not any(clip.atrium for clip in best if clip.view in APICAL_VIEWS):
+        yield "no atrial volume: the model was not trained on the atrium"
+    if not (_has(cells, "ef_low_percent") or _has(cells, "fac_low_percent")):
+        yield "no interval: the model has no validation"
+    if not _has(cells, "heart_rate_bpm"):
+        timed = any(clip.times_ms is not None for clip in best)
+        yield f"no heart rate: no {'whole cycle' if timed else 'frame times'}"

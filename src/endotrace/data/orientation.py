@@ -1,0 +1,78 @@
+"""The four ways in which a scanner may show a clip. Each flip undoes itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from endotrace.data.contours import Contours
+from endotrace.data.sequence import AS_TRAINED, Clicks, Segmentation, Sequence, Tracing
+from endotrace.data.working import WorkingSequence
+
+FLIPS: dict[str, tuple[int, ...]] = {
+    AS_TRAINED: (),
+    "mirrored": (-1,),
+    "upside-down": (-2,),
+    "turned": (-2, -1),
+}
+"""The axes that each orientation reverses: rows are -2, and columns -1."""
+
+
+def flipped(images: np.ndarray, orientation: str) -> np.ndarray:
+    return np.ascontiguousarray(np.flip(images, FLIPS[orientation]))
+
+
+def flipped_sequence(sequence: Sequence, orientation: str) -> Sequence:
+    if orientation == AS_TRAINED:
+        return sequence
+    clicks = _clicks(sequence.clicks, sequence.frames.shape, orientation)
+    return replace(sequence, frames=flipped(sequence.frames, orientation), clicks=clicks)
+
+
+def flipped_tracing(tracing: Tracing, orientation: str) -> Tracing:
+    return replace(tracing, labels=flipped(tracing.labels, orientation))
+
+
+def flipped_working(sequence: WorkingSequence, orientation: str) -> WorkingSequence:
+    shape = sequence.frames.shape
+    return replace(
+        sequence,
+        frames=flipped(sequence.frames, orientation),
+        sector=flipped(sequence.sector, orientation),
+        centre=_point(sequence.centre, shape, orientation),
+        clicks=_clicks(sequence.clicks, shape, orientation),
+    )
+
+
+def flipped_segmentation(result: Segmentation, orientation: str) -> Segmentation:
+    """Back on the pixels of the clip, which was flipped to be segmented."""
+    shape, way = result.labels.shape, (-1) ** len(FLIPS[orientation])
+
+    def back(own: Contours) -> Contours:
+        """One flip makes an outline run the other way round."""
+        hinges = None if own.hinges is None else _points(own.hinges, shape, orientation)[:, ::way]
+        points = _points(own.points, shape, orientation)[:, ::way]
+        return replace(own, points=points, spread=own.spread[:, ::way], hinges=hinges)
+
+    return replace(
+        result,
+        labels=flipped(result.labels, orientation),
+        contours={name: back(own) for name, own in result.contours.items()},
+        orientation=orientation,
+    )
+
+
+def _points(points: np.ndarray, shape: tuple[int, ...], orientation: str) -> np.ndarray:
+    reversed_axes = [axis in FLIPS[orientation] for axis in (-2, -1)]
+    return np.where(reversed_axes, np.subtract(shape[-2:], 1) - points, points)
+
+
+def _point(point: tuple[float, float], shape: tuple[int, ...], way: str) -> tuple[float, float]:
+    row, column = _points(np.array(point), shape, way).tolist()
+    return row, column
+
+
+def _clicks(clicks: Clicks | None, shape: tuple[int, ...], way: str) -> Clicks | None:
+    if clicks is None:
+        return None
+    toward = clicks.toward and _point(clicks.toward, shape, way)
+    return Clicks(_point(clicks.centre, shape, way), toward)

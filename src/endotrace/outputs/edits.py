@@ -1,0 +1,96 @@
+"""What a person has done to a clip on the review page. It is their data, and is never remade."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+
+from endotrace.atomic import atomic_path
+from endotrace.data.contours import CAVITY
+from endotrace.data.sequence import BY_HAND, Segmentation, Sequence
+from endotrace.errors import InputError
+from endotrace.pins.pin import Pin, checked_pins
+from endotrace.pins.pinning import pins_along, traced, with_pins
+
+_PINS_PER_TRACE = 32
+
+
+class Edits(BaseModel):
+    """Frames count from 0, and points are (row, column) in the clip's pixels."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    status: Literal["", "accepted", "rejected"] = ""
+    view: str = ""
+    spacing_mm: tuple[PositiveFloat, PositiveFloat] | None = None
+    ed_frame: int | None = None
+    es_frame: int | None = None
+    traces: dict[int, tuple[tuple[float, float], ...]] = {}
+    """By frame, the points of `pins.tracing.outline_through`."""
+    pins: tuple[Pin, ...] = ()
+
+    def for_the_model(self, sequence: Sequence) -> Sequence:
+        """With the view and the scale that the person gave."""
+        if self.spacing_mm:
+            notes = tuple(n for n in sequence.notes if not n.startswith("results are in pixels"))
+            notes += ("its scale was set by hand",)
+            sequence = replace(sequence, spacing_mm=self.spacing_mm, notes=notes)
+        return replace(sequence, view=self.view) if self.view else sequence
+
+    def for_measuring(self, sequence: Sequence) -> Sequence:
+        """With the person's choice of ED and ES. The model is not run again for that."""
+        chosen = {"ed_frame": self.ed_frame, "es_frame": self.es_frame}
+        chosen = {name: frame for name, frame in chosen.items() if frame is not None}
+        if not set(chosen.values()) | self.traces.keys() <= set(range(len(sequence.frames))):
+            raise InputError(f"{sequence.id}: its edits name a frame that the clip does not have")
+        return replace(sequence, **chosen) if chosen else sequence  # type: ignore[arg-type]
+
+    def applied_to(self, sequence: Sequence, proposal: Segmentation) -> Segmentation:
+        """A traced frame keeps to its own points. A model's other frames follow it."""
+        pins = checked_pins(self.pins, sequence.frames.shape, proposal.structures)
+        if not self.traces and proposal.start != BY_HAND:
+            return with_pins(sequence, proposal, pins)
+        tracing = traced(sequence, {f: np.array(points) for f, points in self.traces.items()}, pins)
+        if proposal.start == BY_HAND:
+            return tracing
+        others = [pin for pin in pins if pin.frame not in self.traces or pin.structure != CAVITY]
+        return with_pins(sequence, proposal, pins_along(tracing, _PINS_PER_TRACE) + others)
+
+
+class History(BaseModel):
+    """The file `review/<id>.json`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1] = 1
+    pixels: str
+    """A digest of the clip that the edits were made on."""
+    now: Edits = Edits()
+    undo: tuple[Edits, ...] = ()
+    redo: tuple[Edits, ...] = ()
+    """In both, the last is the nearest to `now`."""
+
+
+def no_proposal(sequence: Sequence) -> Segmentation:
+    """What there is to edit before there is a model."""
+    return traced(sequence, {}, [])
+
+
+def read_history(path: Path) -> History | None:
+    if not path.exists():
+        return None
+    try:
+        return History.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(
+            f"{path}: these edits cannot be read ({cause}); mend the file, or move it away"
+        ) from None
+
+
+def write_history(path: Path, history: History) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(history.model_dump_json(), encoding="utf-8")
