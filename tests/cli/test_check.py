@@ -78,3 +78,30 @@ def test_a_sheet_with_nothing_to_train_on_is_sound_but_says_so(lab):
 
 def test_a_clip_is_not_a_sheet(lab):
     assert "is not a sample sheet" in run("check", "images/s0.nii.gz").errors[0]
+
+
+def calibrated(odd_row, spacing):
+    edit_rows(spacing_x_mm=0.8, spacing_y_mm=0.8)
+    edit_rows(odd_row, spacing_x_mm=spacing, spacing_y_mm=spacing)
+
+
+def test_check_and_train_name_the_row_whose_spacing_is_tenfold(lab):
+    calibrated("s0", 8)
+    checked = run("check", "samples.csv")
+    trained = run("train", "samples.csv", "--model", "new.h5", "--method", "mean-shape")
+    assert (checked.status, trained.status, (lab / "new.h5").exists()) == (1, 2, False)
+    assert "5 rows sound, 1 problem" in checked.out
+    for (error,) in (checked.errors, trained.errors):
+        assert ("s0" in error, "check its spacing, 8 by 8 mm" in error) == (True, True)
+
+
+def test_a_test_rows_tracing_is_checked_too(lab):
+    calibrated("s4", 0.08)
+    (error,) = run("check", "samples.csv").errors
+    assert ("s4" in error, "a typical one of its view" in error) == (True, True)
+
+
+def test_a_small_heart_gets_a_warning_and_passes(lab):
+    calibrated("s0", 0.25)
+    result = run("check", "samples.csv")
+    assert (result.status, result.out.count("warning: ")) == (0, 1)

@@ -1,6 +1,6 @@
 """What opening a sheet's clips and tracings reveals, and what the commands will do with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from PIL import Image
@@ -10,6 +10,7 @@ from endotrace.errors import InputError
 from endotrace.io.loading import load_sequence, load_tracing
 from endotrace.io.row import Row
 from endotrace.io.sheet import Sheet
+from endotrace.io.tracing_review import Objection, Traced, objections, summarised
 from endotrace.io.training_checks import rows_by_view, tracing_faults
 from endotrace.methods.serving import serving_view
 from endotrace.plots.contact_sheet import clip_card
@@ -21,6 +22,7 @@ class Finding:
     """For the contact sheet; None where the clip cannot be read."""
     problems: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    traced: Traced | None = None
 
 
 def check_row(row: Row) -> Finding:
@@ -34,7 +36,20 @@ def check_row(row: Row) -> Finding:
         problem = explain(error, row.mask_files[0])
         return Finding(clip_card(sequence, None), (problem,), sequence.notes)
     problems = tuple(tracing_faults(sequence, tracing)) if tracing else ()
-    return Finding(clip_card(sequence, tracing), problems, sequence.notes)
+    traced = summarised(sequence, tracing) if tracing and not problems else None
+    return Finding(clip_card(sequence, tracing), problems, sequence.notes, traced)
+
+
+def review(sheet: Sheet, traced: Mapping[str, Traced]) -> Iterator[tuple[Row, Objection]]:
+    """Training rows are judged among themselves, as `train` does, and the rest among all."""
+    training = {row.id for row in sheet.training_rows}
+    for rows in rows_by_view(sheet.rows).values():
+        by_id = {row.id: row for row in rows if row.id in traced}
+        found = [
+            *objections([traced[name] for name in by_id if name in training]),
+            *(o for o in objections([traced[name] for name in by_id]) if o.id not in training),
+        ]
+        yield from ((by_id[objection.id], objection) for objection in found)
 
 
 def forecast(sheet: Sheet) -> Iterator[str]:

@@ -18,7 +18,7 @@ def check(
     ] = None,
 ) -> None:
     """List every problem of a sheet, and draw its tracings over its images."""
-    from endotrace.batch.checking import check_row, forecast
+    from endotrace.batch.checking import check_row, forecast, review
     from endotrace.io.sheet import Problem, inspect_sheet
     from endotrace.io.training_checks import training_problems
     from endotrace.outputs.protection import check_outputs
@@ -39,7 +39,7 @@ def check(
             raise InputError(f"{page}: exists and is not a contact sheet; choose another --out")
 
     notes: dict[str, list[str]] = {}
-    drawn, sound = [], 0
+    drawn, sound, traced = [], set(), {}
     with progress("Checking", len(rows)) as advance:
         for start, page in zip(starts, pages, strict=True):
             cards = []
@@ -48,7 +48,10 @@ def check(
                 problems += [
                     str(Problem(samples.path, text, row.line, row.id)) for text in finding.problems
                 ]
-                sound += not finding.problems
+                if not finding.problems:
+                    sound.add(row.id)
+                if finding.traced:
+                    traced[row.id] = finding.traced
                 cards += [finding.card] if finding.card else []
                 for note in finding.notes:
                     notes.setdefault(note, []).append(row.id)
@@ -58,6 +61,13 @@ def check(
                     write_contact_sheet(page, cards)
                 drawn.append(page)
 
+    for row, objection in review(samples, traced):
+        message = str(Problem(samples.path, objection.message, row.line, row.id))
+        if objection.fault:
+            problems.append(message)
+            sound.discard(row.id)
+        else:
+            say(f"warning: {message}")
     # With rows missing, neither the counts nor the checks across rows would be true.
     if not sheet_problems:
         for line in forecast(samples):
@@ -74,7 +84,7 @@ def check(
         say(f"note: {', '.join(ids[:3])}{others}: {note}")
     for problem in problems:
         complain(problem)
-    say(f"{counted(sound, 'row')} sound, {counted(len(problems), 'problem')}")
+    say(f"{counted(len(sound), 'row')} sound, {counted(len(problems), 'problem')}")
     for page in drawn:
         say(f"Contact sheet: {page}")
     if problems:

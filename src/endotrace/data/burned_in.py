@@ -115,7 +115,7 @@ def _lines(
     cues = [("grey", _grey_steps(frames)), ("flicker", _flicker_steps(frames))]
     if len(frames) > 2 * _FEW_FRAMES:
         # Heavy compression spoils a stroke in some frame, but not on average.
-        cues.append(("mean", _grey_steps([np.mean(frames, axis=0, dtype=np.float32)])))
+        cues.append(("mean", _grey_steps([np.array(frames, np.float32).mean(axis=0)])))
     for kind, steps in cues:
         usual = float(np.percentile(np.abs(steps[sector][::_SAMPLE_STEP]), 90))
         unusual = min(_STARK_OVER_USUAL[kind] * usual, _SURE_STEP * span)

@@ -1,5 +1,6 @@
 """What every method's training begins with: its examples on a working grid."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from endotrace.data.grid import Grid, choose_grid, working_case
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.data.working import WorkingCase
 from endotrace.errors import InputError
+from endotrace.io.tracing_review import Traced, objections, summarised
 from endotrace.io.training_checks import tracing_faults
 from endotrace.settings.common import GridSettings
 
@@ -26,6 +28,7 @@ class Basis:
 def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, list[WorkingCase]]:
     """Choose the grid and put the examples on it, reading each twice rather than keeping it."""
     structures: dict[tuple[str, ...], str] = {}
+    traced: list[Traced] = []
 
     def checked() -> Iterator[tuple[Sequence, Tracing]]:
         for load in examples:
@@ -33,6 +36,7 @@ def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, lis
             if fault := next(tracing_faults(sequence, tracing), None):
                 raise InputError(f"{sequence.id}: {fault}")
             structures.setdefault(tracing.structures, sequence.id)
+            traced.append(summarised(sequence, tracing))
             yield sequence, tracing
 
     if not examples:
@@ -41,8 +45,17 @@ def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, lis
     if len(structures) > 1:
         listed = "; ".join(f"{name} has {', '.join(kinds)}" for kinds, name in structures.items())
         raise InputError(f"training rows must name the same structures in one order: {listed}")
+    _review(traced)
     cases = [working_case(*load(), grid) for load in examples]
     subjects = tuple(dict.fromkeys(case.subject for case in cases))
     if len(subjects) < 2:
         raise InputError(f"training needs at least 2 subjects, and has only {subjects[0]}")
     return Basis(grid, next(iter(structures)), subjects), cases
+
+
+def _review(traced: list[Traced]) -> None:
+    found = list(objections(traced))
+    if faults := [f"{each.id}: {each.message}" for each in found if each.fault]:
+        raise InputError("\n".join(faults))
+    for doubt in found:
+        logging.getLogger(__name__).warning("warning: %s: %s", doubt.id, doubt.message)
