@@ -20,7 +20,7 @@ methods: [paper, as-printed, homogeneous, mean-shape, path]
 # Changes to the defaults in src/endotrace/settings/, for every method that does not fix them itself.
 settings: {} # such as {level_set: {length_weight: 2}}
 
-# Each variant is run as one more method.
+# Each variant is run as one more method. A later overlay drops one by setting it to null.
 variants: {} # such as {no-shape-prior: {base: paper, level_set: {shape_weight: 0}}}
 
 # Each sweep gives a table and a plot.

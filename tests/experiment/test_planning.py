@@ -5,11 +5,14 @@ import yaml
 from commands import edit_rows, write_lab
 from workflow_runs import ROOT
 
+from endotrace.data.sequence import Sequence
 from endotrace.errors import InputError
 from endotrace.experiment.folds import folds_of
+from endotrace.experiment.ingesting import ingest
 from endotrace.experiment.keys import imported_closure, key_in
 from endotrace.experiment.plan import Plan, refuse_idle_changes
 from endotrace.experiment.results import Results
+from endotrace.io import store
 from endotrace.io.row import Row
 from endotrace.settings.run import RunConfig
 from endotrace.settings.section import merged
@@ -191,3 +194,23 @@ def test_results_may_not_hold_the_inputs(lab):
     Path("masks").symlink_to("out/segmentations/paper")
     with pytest.raises(InputError, match="among this run's outputs"):
         planned(**lab, results="out")
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("orientation", "mirrored"), ("height_cm", 170), ("weight_kg", 70)]
+)
+def test_a_rows_orientation_and_body_size_reach_its_results_alone(lab, column, value, tmp_path):
+    edit_rows(**{column: ""})
+    before = planned(**lab)
+    edit_rows("s4", **{column: value})
+    after = planned(**lab)
+    (changed,) = segmentations(after) - segmentations(before)
+    assert changed.name.startswith("s4-")
+    assert after.score_files != before.score_files
+    ingest(after.cohort.rows[4], tmp_path / "clip.h5", tmp_path / "tracing.h5")
+    assert getattr(store.load(Sequence, tmp_path / "clip.h5"), column) == value
+
+
+def test_a_later_overlay_can_drop_a_variant():
+    config = RunConfig.parse({"methods": "path", "variants": {"a": None, "b": {"base": "path"}}})
+    assert list(config.method_settings()) == ["path", "b"]

@@ -1,7 +1,8 @@
 from endotrace.experiment.keys import key_in
 
-LISTINGS = ["metrics", "measurements"]
-SUMMARIES = ["summary", "paired", "by_phase", "by_structure", "by_group", "agreement"]
+LISTINGS = ["metrics", "measurements", "subjects"]
+SUMMARIES = ["summary", "paired", "by_phase", "by_structure", "by_group"]
+SUMMARIES += ["agreement", "by_ef_band"]
 SCORED = {key_in(file): method for method, file in plan.score_files.items()}
 
 

@@ -9,16 +9,19 @@ import pandas as pd
 
 from endotrace.batch.failures import explain
 from endotrace.clinical.clip import ClipMeasurement
-from endotrace.clinical.measurements import clip_table, with_sheet_columns
+from endotrace.clinical.measurements import with_sheet_columns
 from endotrace.clinical.measuring import measure_tracing
 from endotrace.data.sequence import Sequence, Tracing
 from endotrace.errors import InputError
 from endotrace.evaluation.metrics import METRIC_COLUMNS, metric_rows
+from endotrace.evaluation.pairs import figure_pairs, figure_table
 from endotrace.io.cells import spreadsheet_text
 from endotrace.io.loading import load_labels, load_sequence, load_tracing
 from endotrace.io.row import Row
 from endotrace.outputs.clip import TABLE
+from endotrace.outputs.edits import Edits
 from endotrace.outputs.folder import ClipOutputs
+from endotrace.outputs.receipts import VERSION, Receipt, pixel_digest
 
 ERRORS = {
     "fac_error": "fac_percent",
@@ -26,6 +29,12 @@ ERRORS = {
     "biplane_ef_error": "biplane_ef_percent",
 }
 """Of the mask's figure less the tracing's, in percentage points."""
+_FURTHER_ERRORS = {
+    f"{planes}{name}_error": f"{planes}{name}_{unit}"
+    for unit, names in (("ml", "edv esv stroke_volume la_volume"), ("percent", "gls"))
+    for name in names.split()
+    for planes in ("", "biplane_")
+} | {"gcs_error": "gcs_percent"}
 
 _ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".tif", ".tiff", ".png", ".npy", ".npz", "")
 
@@ -50,7 +59,8 @@ def mask_files(folder: Path, row: Row) -> list[Path]:
 
 def score_row(row: Row, folder: Path, label: int | None) -> Score:
     """A missing or unreadable mask scores as an empty one. An unreadable tracing raises."""
-    receipt = ClipOutputs(folder, row.id).receipt()
+    outputs = ClipOutputs(folder, row.id)
+    receipt = outputs.receipt()
     if receipt and not row.view:
         row = replace(row, view=receipt.measurement.view)
     sequence = load_sequence(row)
@@ -65,11 +75,32 @@ def score_row(row: Row, folder: Path, label: int | None) -> Score:
     except Exception as error:
         result = Tracing(np.zeros_like(tracing.labels))
         problem = explain(error, folder / row.id)
+    edits = Edits.model_validate_json(receipt.edits) if receipt and receipt.edits else Edits()
+    pinned = bool(edits.pins or edits.traces)
+    corrected = not problem and (pinned or _is_corrected(folder, row, sequence))
+    # A view or a scale that a person gave holds for the tracing too.
+    sequence = edits.for_the_model(sequence)
     metrics = metric_rows(sequence, tracing, result.labels, result.structures)
-    measured, expert = measure_tracing(sequence, result), measure_tracing(sequence, tracing)
-    corrected = not problem and _is_corrected(folder, row, sequence)
+    expert = measure_tracing(sequence, tracing)
+    if receipt and not problem and _still_holds(receipt, outputs, sequence, result):
+        measured = replace(receipt.measurement, subject=expert.subject)
+    else:
+        measured = measure_tracing(sequence, result)
     return Score(
         row, metrics, measured, expert, receipt.recipe if receipt else "", problem, corrected
+    )
+
+
+def _still_holds(receipt: Receipt, outputs: ClipOutputs, sequence: Sequence, mask: Tracing) -> bool:
+    """Whether `segment`'s figures are of this mask and clip, in this view and at this scale."""
+    reported = receipt.measurement
+    areas = [np.count_nonzero(frame == 1) * np.prod(sequence.spacing) for frame in mask.labels]
+    return (
+        receipt.version == VERSION
+        and outputs.users_files(receipt).items() <= receipt.seen.items()
+        and receipt.pixels == pixel_digest(sequence)
+        and (reported.view, reported.unit) == (sequence.view, sequence.unit)
+        and np.allclose(np.nan_to_num(reported.areas), areas, rtol=1e-3)
     )
 
 
@@ -139,13 +170,24 @@ def is_score_table(path: Path) -> bool:
         return file.read(len(header)) == header
 
 
+def held_out_pairs(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:
+    held_out = [score for score in scores if score.row.id not in trained_on]
+    return figure_pairs([s.measured for s in held_out], [s.expert for s in held_out])
+
+
 def score_table(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:
     """The metrics by frame and structure, with each clip's errors and sheet columns beside them."""
     table = pd.DataFrame([m for score in scores for m in score.metrics], columns=METRIC_COLUMNS)
-    measured = clip_table([score.measured for score in scores]).set_index("id")
-    expert = clip_table([score.expert for score in scores]).set_index("id")
-    for error, figure in ERRORS.items():
-        table[error] = table["id"].map(measured[figure] - expert[figure])
-    table["view"] = table["id"].map(expert["view"])
-    table["trained_on"] = table["id"].isin(trained_on)
+    measured = figure_table([score.measured for score in scores]).set_index("id")
+    expert = figure_table([score.expert for score in scores]).set_index("id")
+
+    def errors(figures: dict[str, str]) -> dict[str, pd.Series]:
+        return {name: table["id"].map(measured[f] - expert[f]) for name, f in figures.items()}
+
+    table = table.assign(
+        **errors(ERRORS),
+        view=table["id"].map(expert["view"]),
+        trained_on=table["id"].isin(trained_on),
+        **errors(_FURTHER_ERRORS),
+    )
     return with_sheet_columns(table, [score.row.extra for score in scores for _ in score.metrics])

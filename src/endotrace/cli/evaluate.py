@@ -1,7 +1,7 @@
 """`endotrace evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,15 +9,6 @@ from endotrace.batch.failures import explain, naming
 from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, progress, say
 from endotrace.cli.options import ViewOption, with_view
 from endotrace.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_ERROR_TITLES = {
-    "fac_error": "Fractional area change",
-    "ef_error": "Ejection fraction",
-    "biplane_ef_error": "Biplane ejection fraction",
-}
 
 
 def evaluate(
@@ -33,10 +24,15 @@ def evaluate(
     """Score masks against the sheet's tracings.
 
     It takes every traced row that is not marked `train`. A missing mask counts as a failure.
+    Tables and plots of the clinical figures' agreement are written beside --out.
     """
     from endotrace.batch import scoring
+    from endotrace.batch.validation_files import validation_paths, write_validation
+    from endotrace.cli.evaluate_summary import say_agreement, say_means
+    from endotrace.evaluation.agreement import TABLES
     from endotrace.io.sheet import read_sheet
     from endotrace.outputs.clip import TABLE
+    from endotrace.outputs.own_files import check_own
     from endotrace.outputs.protection import check_outputs
     from endotrace.outputs.table import write_csv
 
@@ -47,13 +43,14 @@ def evaluate(
     found = [path for row in rows for path in scoring.mask_files(masks, row)]
     if not found:
         raise InputError(f"{masks}: holds no mask for any row, such as {rows[0].id}.nii.gz")
-    check_outputs(
-        [out], [sheet, masks / TABLE, *found, *(f for r in samples.rows for f in r.files)]
-    )
+    inputs = [sheet, masks / TABLE, *found, *(f for r in samples.rows for f in r.files)]
+    check_outputs([out], inputs)
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: a CSV file is written, so its name must end in .csv")
     if out.exists() and out.stat().st_size and not scoring.is_score_table(out):
         raise InputError(f"{out}: exists and is not a table of scores; choose another --out")
+    check_outputs(validation_paths(out), inputs)
+    check_own(validation_paths(out))
     trained_on = scoring.trained_on_ids(masks, rows)
 
     scores = []
@@ -72,8 +69,12 @@ def evaluate(
     table = scoring.score_table(scores, trained_on)
     with naming(out):
         write_csv(table, out)
+    pairs = scoring.held_out_pairs(scores, trained_on).assign(method=masks.resolve().name)
+    tables = {name: make(pairs) for name, make in TABLES.items()}
+    written = write_validation(out, tables, pairs)
 
-    _summarise(table[~table["trained_on"]])
+    say_means(table[~table["trained_on"]])
+    say_agreement(tables)
     missing = sum(bool(score.problem) for score in scores)
     corrected = sum(score.corrected for score in scores)
     for count, remark in (
@@ -89,24 +90,7 @@ def evaluate(
     if not any(score.expert.view for score in scores):
         say("note: ejection fractions need an apical view, from a view column or --view")
     say(f"Scores by frame: {out}")
+    for title, ending in ("Agreement", ".csv"), ("Plots, also as PDF", ".png"):
+        if paths := [str(path) for path in written if path.suffix == ending]:
+            say(f"{title}: {', '.join(paths)}")
     raise typer.Exit(SOME_FAILED if missing or len(scores) < len(rows) else 0)
-
-
-def _summarise(table: "pd.DataFrame") -> None:
-    for (structure, unit), rows in table.groupby(["structure", "unit"], sort=False):
-        means = rows[["dice", "mean_distance", "hausdorff", "hd95"]].mean()
-        say(
-            f"{structure}: Dice {means['dice']:.3f}, "
-            f"mean distance {means['mean_distance']:.2f} {unit}, "
-            f"Hausdorff {means['hausdorff']:.2f} {unit}, HD95 {means['hd95']:.2f} {unit} "
-            f"({counted(len(rows), 'frame')} of {counted(rows['id'].nunique(), 'clip')}, "
-            f"{rows['failed'].sum()} failed)"
-        )
-    for column, title in _ERROR_TITLES.items():
-        each = "subject" if column == "biplane_ef_error" else "id"
-        errors = table.dropna(subset=column).drop_duplicates(each)[column]
-        if len(errors):
-            say(
-                f"{title}: mean absolute error {errors.abs().mean():.1f} points, bias "
-                f"{errors.mean():+.1f} ({counted(len(errors), each.replace('id', 'clip'))})"
-            )

@@ -26,6 +26,12 @@ def subject_means(values: pd.Series, subjects: pd.Series) -> np.ndarray:
     return values.astype(float).groupby(subjects).mean().dropna().to_numpy()
 
 
+def subject_mean(values: pd.Series, subjects: pd.Series) -> float:
+    """The mean over subjects, however many values each has."""
+    means = subject_means(values, subjects)
+    return float(means.mean()) if len(means) else np.nan
+
+
 def mean_interval(values: pd.Series, subjects: pd.Series, seed: int) -> Interval:
     """The mean over subjects, with an expanded percentile interval from resampling them.
 

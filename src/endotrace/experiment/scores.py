@@ -1,6 +1,6 @@
 """A method's scores and measurements: how they are made, stored and gathered into tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from endotrace.clinical.clip import ClipMeasurement
-from endotrace.clinical.measurements import clip_table, measurement_table, with_sheet_columns
+from endotrace.clinical.measurements import measurement_table, with_sheet_columns
 from endotrace.clinical.measuring import measure_clip, measure_tracing
+from endotrace.clinical.subjects import subject_table
 from endotrace.evaluation.metrics import RUN_COLUMNS, metric_rows
+from endotrace.evaluation.pairs import figure_pairs
 from endotrace.experiment.outcome import Outcome
 from endotrace.io import store
 from endotrace.methods.training import Basis
@@ -79,30 +81,31 @@ def metrics_table(scores: list[Scores]) -> pd.DataFrame:
 
 def measurements_table(scores: list[Scores]) -> pd.DataFrame:
     """`measurements.csv` of every method and fold."""
-    tables = [
-        _labelled(measurement_table([clip.ours for clip in clips]), method, clips[0])
-        for method, clips in _by_fold(scores)
-    ]
-    return pd.concat(tables, ignore_index=True)
+    return _by_fold(scores, lambda clips: measurement_table([clip.ours for clip in clips]))
+
+
+def subjects_table(scores: list[Scores]) -> pd.DataFrame:
+    """`subjects.csv` of every method and fold."""
+    return _by_fold(scores, lambda clips: subject_table([clip.ours for clip in clips]))
 
 
 def clinical_pairs(scores: list[Scores]) -> pd.DataFrame:
-    """Each traced clip's area change and ejection fraction, by a method and by the tracing."""
-    measures, tables = ["fac_percent", "ef_percent"], []
-    for method, clips in _by_fold(scores):
-        ours = clip_table([clip.ours for clip in clips if clip.expert])
-        expert = clip_table([clip.expert for clip in clips if clip.expert])
-        pairs = ours[["id", "subject", "view", "flags", *measures]]
-        tables.append(
-            _labelled(pairs.join(expert[measures].add_prefix("expert_")), method, clips[0])
-        )
-    return pd.concat(tables, ignore_index=True)
+    """The `figure_pairs` of every method and fold."""
+
+    def pairs(clips: list[Measured]) -> pd.DataFrame:
+        ours = [clip.ours for clip in clips if clip.expert]
+        return figure_pairs(ours, [clip.expert for clip in clips if clip.expert])
+
+    return _by_fold(scores, pairs)
 
 
-def _by_fold(scores: list[Scores]) -> Iterator[tuple[str, list[Measured]]]:
+def _by_fold(scores: list[Scores], make: Callable[[list[Measured]], pd.DataFrame]) -> pd.DataFrame:
+    tables = []
     for one in scores:
         for fold in dict.fromkeys(clip.fold for clip in one.clips):
-            yield one.method, [clip for clip in one.clips if clip.fold == fold]
+            clips = [clip for clip in one.clips if clip.fold == fold]
+            tables.append(_labelled(make(clips), one.method, clips[0]))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _labelled(table: pd.DataFrame, method: str, clip: Measured) -> pd.DataFrame:

@@ -5,9 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from endotrace.evaluation.agreement import agreement_table
+from endotrace.evaluation.agreement import TABLES
 from endotrace.evaluation.summary import grouped_table, paired_table, readable, summary_table
-from endotrace.experiment.scores import Scores, clinical_pairs, measurements_table, metrics_table
+from endotrace.experiment.scores import (
+    Scores,
+    clinical_pairs,
+    measurements_table,
+    metrics_table,
+    subjects_table,
+)
 from endotrace.outputs.table import write_csv, write_markdown
 
 
@@ -15,7 +21,7 @@ def comparison_tables(
     scores: list[Scores], reference: str, group_by: list[str], seed: int
 ) -> dict[str, pd.DataFrame]:
     """By the names of their files."""
-    metrics = metrics_table(scores)
+    metrics, pairs = metrics_table(scores), clinical_pairs(scores)
     groups = [
         grouped_table(metrics, [name], seed=seed)
         .rename(columns={name: "value"})
@@ -26,12 +32,13 @@ def comparison_tables(
     return {
         "metrics": metrics,
         "measurements": measurements_table(scores),
+        "subjects": subjects_table(scores),
         "summary": summary_table(metrics, seed=seed),
         "paired": paired_table(metrics, reference, seed=seed),
         "by_phase": grouped_table(metrics, ["phase"], seed=seed),
         "by_structure": grouped_table(metrics, ["structure"], seed=seed),
         "by_group": by_group,
-        "agreement": agreement_table(clinical_pairs(scores), seed=seed),
+        **{name: make(pairs, seed=seed) for name, make in TABLES.items()},
     }
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from endotrace.evaluation.agreement import MEASURES, is_flagged, measured_pairs
+from endotrace.evaluation.pairs import is_flagged
 from endotrace.evaluation.summary import cavity_rows
 from endotrace.experiment.outcome import Outcomes
 from endotrace.experiment.scores import clinical_pairs, load_metrics, load_scores
+from endotrace.plots.bland_altman import plotted
 from endotrace.reproduction.complexity_table import with_corrective_stages
 from endotrace.reproduction.exhibit import Exhibit
 from endotrace.reproduction.selection import method_rows, scored_outcomes
@@ -56,7 +57,7 @@ class FigureFacts:
     def agreement(self) -> dict[str, Any]:
         """Of the Bland-Altman plots, which leave out a measure that no tracing gives."""
         pairs = clinical_pairs(load_scores(self.score_files[name] for name in self.compared))
-        given = {name: measured_pairs(pairs, measure) for measure, name in MEASURES.items()}
+        given = {measure.title: rows for measure, rows in plotted(pairs, "function").items()}
         found = [rows[rows["difference"].notna()] for rows in given.values()]
         return {
             "measures": [name for name, rows in given.items() if len(rows)],

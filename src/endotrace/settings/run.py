@@ -31,6 +31,11 @@ def _folder(value: Any) -> Any:
     return _expanded(value)
 
 
+def _not_withdrawn(value: Any) -> Any:
+    """Overlays are merged, so a later one can drop an earlier one's entry only by setting null."""
+    return {k: v for k, v in value.items() if v is not None} if isinstance(value, dict) else value
+
+
 def _dotted(values: dict[str, Any]) -> list[str]:
     return [
         name + rest
@@ -72,7 +77,7 @@ class RunConfig(Section):
 
     methods: Names = Field(["paper", "as-printed", "homogeneous", "mean-shape", DEFAULT_METHOD])
     settings: dict[str, Any] = Field({})
-    variants: dict[Name, dict[str, Any]] = Field({})
+    variants: Annotated[dict[Name, dict[str, Any]], BeforeValidator(_not_withdrawn)] = Field({})
     sweeps: dict[Name, Sweep] = Field({})
 
     reference: str | None = None
