@@ -37,6 +37,9 @@ def test_it_writes_every_output_without_opening_a_tracing(lab):
     endings = (".nii.gz", "_contours.csv", "_overlay.mp4")
     expected = {f"s{k}{ending}" for k in (3, 4, 5) for ending in endings}
     assert set(visible(lab / "out")) == expected | {"measurements.csv", "subjects.csv"}
+    assert set(visible(lab / "out/subjects")) == {
+        f"s{k}.{e}" for k in "345" for e in ("pdf", "png")
+    }
     assert {(row["site"], row["trained_on"]) for row in clips().values()} == {("007", "False")}
     assert all(0 < float(row["ef_percent"]) < 100 for row in clips().values())
 

@@ -53,6 +53,7 @@ def test_the_movie_has_square_pixels_contours_and_no_burned_in_text(written):
         pictures = [frame.to_ndarray(format="rgb24").astype(int) for frame in container.decode()]
         assert (codec.name, codec.pix_fmt, len(pictures)) == ("h264", "yuv420p", 3)
     zoom = pictures[0].shape[1] / 151
+    pictures = [picture[: round(100 * zoom)] for picture in pictures]
     yellow = np.argwhere(pictures[0][..., 0] - pictures[0][..., 2] > 80)
     assert np.ptp(yellow, axis=0) / zoom == pytest.approx([30, 30], abs=1.5)
     assert (yellow.min(axis=0) + yellow.max(axis=0)) / 2 / zoom == pytest.approx(

@@ -19,6 +19,8 @@ from endotrace.outputs import receipts
 from endotrace.outputs.clip import SUBJECTS, TABLE, clip_files
 from endotrace.outputs.delivery import Order, deliver
 from endotrace.outputs.folder import ASIDE, ClipOutputs
+from endotrace.outputs.hand_over import HandOver, check_hand_over
+from endotrace.outputs.pages import PageFiles, page_paths, pages_of
 from endotrace.outputs.protection import check_outputs, sweep_partial_files
 from endotrace.outputs.tables import check_tables, write_tables
 
@@ -42,6 +44,9 @@ class Finished:
     """Counts of clips."""
     copies: list[Path]
     """Of tables that the user had edited."""
+    in_the_way: list[Path]
+    """Files with a page's name that endotrace did not make, or that were changed since."""
+    page_failures: list[Failure]
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Batch:
     clicks: bool
     movies: bool
     recipe: str
+    for_viewers: bool = False
 
     @classmethod
     def open(
@@ -64,14 +70,19 @@ class Batch:
         sheet: Path | None = None,
         clicks: bool,
         movies: bool,
+        for_viewers: bool = False,
     ) -> "Batch":
         recipe = receipts.recipe_digest(model_file, clicks=clicks)
         _model(model_file, recipe)
-        return cls(model_file, folder, sheet, clicks, movies, recipe)
+        return cls(model_file, folder, sheet, clicks, movies, recipe, for_viewers)
 
     def check_paths(self, rows: Sequence[Row], inputs: Sequence[Path]) -> None:
         """Refuse to replace an input, or to start where nothing can be written."""
-        files = (path for row in rows for path in clip_files(self.folder, row.id))
+        files = [path for row in rows for path in clip_files(self.folder, row.id)]
+        if self.movies:
+            files += [path for row in rows for path in page_paths(self.folder, row.subject)]
+        if self.for_viewers:
+            files += [path for row in rows for path in HandOver(self.folder, row.id).paths]
         check_outputs(
             [self.folder / TABLE, self.folder / SUBJECTS, *files], [self.model_file, *inputs]
         )
@@ -81,6 +92,8 @@ class Batch:
         check_tables(self.folder)
         for row in rows:
             ClipOutputs(self.folder, row.id).checked_receipt()
+        if self.for_viewers:
+            check_hand_over(self.folder, [row.id for row in rows])
 
     def run(
         self, rows: Sequence[Row], jobs: int, report: Callable[[Row, Done | Failure], None]
@@ -100,8 +113,10 @@ class Batch:
         except Exception as error:
             return Failure(explain(error, row.image))
 
-    def finish(self, rows: Sequence[Row], results: Sequence[Done | Failure]) -> Finished:
-        """Write the tables, with the folder's other clips."""
+    def finish(
+        self, rows: Sequence[Row], results: Sequence[Done | Failure], jobs: int = 1
+    ) -> Finished:
+        """Write the tables, with the folder's other clips, and the pages that have changed."""
         listed = {row.id for row, result in zip(rows, results, strict=True) if not _stands(result)}
         others, left_out = other_clips(
             self.folder, listed, self.recipe, self.sheet, {row.id for row in rows}
@@ -122,7 +137,30 @@ class Batch:
             "of earlier runs left out of the table: no longer in the sheet, or made with another "
             "model or options": left_out,
         }
-        return Finished(others + measured, remarks, copies)
+        pages = pages_of(self.folder, others + measured)
+        failures = self._update_pages(pages, jobs)
+        in_the_way = [path for page in pages for path in page.in_the_way()] if self.movies else []
+        return Finished(others + measured, remarks, copies, in_the_way, failures)
+
+    def _update_pages(self, pages: list[PageFiles], jobs: int) -> list[Failure]:
+        due = [page for page in pages if page.is_due(drawing=self.movies)]
+        failures = []
+        for page, faults in each_result(self._update_page, due, jobs):
+            died = Failure(f"{page.paths[0]}: the worker process died, perhaps for lack of memory")
+            failures += [died] if faults is None else faults
+        return failures
+
+    def _update_page(self, page: PageFiles) -> list[Failure]:
+        try:
+            if self.movies:
+                from endotrace.plots.subject_page import write_page
+
+                page.update(self.recipe, write_page)
+            else:
+                page.update(self.recipe, None)
+        except Exception as error:
+            return [Failure(explain(error, page.paths[0]))]
+        return []
 
     def _segment(self, row: Row) -> Done | Failure:
         model = _model(self.model_file, self.recipe)
@@ -145,6 +183,7 @@ class Batch:
         order = Order(self.recipe, self.movies, row.extra, trained_on, sources, row.files)
         try:
             done = deliver(outputs, sequence, partial(model.segment, sequence), order)
+            HandOver(self.folder, row.id).update(sequence, done.receipt, wanted=self.for_viewers)
         except OSError as error:
             stands = bool(earlier and earlier.has_model_of(self.recipe) and outputs.has_mask())
             unnamed = OSError(error.errno, error.strerror) if error.errno else error

@@ -41,14 +41,22 @@ def segment(
     no_clicks: Annotated[
         bool, typer.Option("--no-clicks", help="Start automatically, ignoring the sheet's clicks.")
     ] = False,
-    no_movies: Annotated[bool, typer.Option("--no-movies", help="Skip the overlays.")] = False,
+    no_movies: Annotated[
+        bool, typer.Option("--no-movies", help="Skip the movies and the subjects' pages.")
+    ] = False,
+    for_viewers: Annotated[
+        bool,
+        typer.Option(
+            "--for-viewers", help="Add what 3D Slicer and ITK-SNAP need to show each mask."
+        ),
+    ] = False,
     view: ViewOption = "",
     jobs: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Worker processes; by default, one for each core."),
     ] = None,
 ) -> None:
-    """Write masks, contours, movies and measurements.
+    """Write masks, contours, movies, measurements and a page for each subject.
 
     It takes every row of a sheet that is not marked `train`. Run it again to resume.
     """
@@ -66,11 +74,17 @@ def segment(
         raise InputError(f"{source}: every row is marked train, so there is nothing to segment")
     rows = with_view(rows, view)
     batch = Batch.open(
-        model, out, sheet=sheet.path if sheet else None, clicks=not no_clicks, movies=not no_movies
+        model,
+        out,
+        sheet=sheet.path if sheet else None,
+        clicks=not no_clicks,
+        movies=not no_movies,
+        for_viewers=for_viewers,
     )
     inputs = [source, *(file for row in (sheet.rows if sheet else rows) for file in row.files)]
     batch.check_paths(rows, inputs)
 
+    jobs = jobs or available_cores()
     with sole_use(out):
         batch.check_owners(rows)
         with progress("Segmenting", len(rows)) as advance:
@@ -80,16 +94,18 @@ def segment(
                     complain(result.message)
                 advance(row.id)
 
-            results = batch.run(rows, jobs or available_cores(), report)
+            results = batch.run(rows, jobs, report)
         done = [result for result in results if isinstance(result, Done)]
         if not done:
             raise typer.Exit(BAD_INPUT)
-        finished = batch.finish(rows, results)
+        finished = batch.finish(rows, results, jobs)
+    for failure in finished.page_failures:
+        complain(failure.message)
     _summarise(done, finished)
     _show_subjects(finished)
     failed = len(rows) - len(done)
     say(f"{counted(len(done), 'clip')} segmented, {failed} failed: {out / SUBJECTS}, {out / TABLE}")
-    raise typer.Exit(SOME_FAILED if failed else 0)
+    raise typer.Exit(SOME_FAILED if failed or finished.page_failures else 0)
 
 
 def _summarise(done: "list[Done]", finished: "Finished") -> None:
@@ -105,6 +121,8 @@ def _summarise(done: "list[Done]", finished: "Finished") -> None:
             say(f"kept: {result.archive}: the earlier results of {name}, whose pixels have changed")
     for copy in finished.copies:
         say(f"kept: {copy}: the table as you left it; columns that you added are carried over")
+    for path in finished.in_the_way:
+        say(f"kept: {path}: it is not as endotrace made it; move it away to get the current page")
     if omitted := dict.fromkeys(name for result in done for name in result.omitted):
         say(f"note: this model's method gives the cavity alone, and no {' or '.join(omitted)}")
     for count, remark in (

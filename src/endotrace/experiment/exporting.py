@@ -1,13 +1,15 @@
-"""One method's folder of masks, contours, movies and tables, as `endotrace segment` keeps it."""
+"""One method's folder of masks, contours, pictures and tables, as `endotrace segment` keeps it."""
 
 from pathlib import Path
 
+from endotrace.clinical.clip import ClipMeasurement
 from endotrace.errors import InputError
 from endotrace.experiment.keys import key_in
 from endotrace.experiment.outcome import Outcome
 from endotrace.outputs import format_1
 from endotrace.outputs.delivery import Order, deliver
 from endotrace.outputs.folder import ClipOutputs, finished_clips
+from endotrace.outputs.pages import pages_of
 from endotrace.outputs.sole_use import sole_use
 from endotrace.outputs.tables import check_tables, remove_tables, write_tables
 
@@ -34,6 +36,7 @@ def export(outcomes: list[Outcome], folder: Path, key: str, *, movies: bool) -> 
         _remove_clips(folder, but={outcome.id for outcome in first})
         for copy in write_tables(folder, clips):
             print(f"kept {copy}: the table as you left it")
+        _update_pages(folder, clips, key, drawing=movies)
         (folder / _FORMAT_1_MARK).unlink(missing_ok=True)
 
 
@@ -42,6 +45,17 @@ def remove_export(folder: Path) -> None:
     with sole_use(folder):
         _remove_clips(folder, but=set())
         remove_tables(folder)
+        pages_of(folder, [])
+
+
+def _update_pages(folder: Path, clips: list[ClipMeasurement], key: str, *, drawing: bool) -> None:
+    if drawing:
+        from endotrace.plots.subject_page import write_page
+    for page in pages_of(folder, clips):
+        if page.is_due(drawing=drawing):
+            page.update(key, write_page if drawing else None)
+        for path in page.in_the_way():
+            print(f"kept {path}: it is not as endotrace made it")
 
 
 def _remove_clips(folder: Path, but: set[str]) -> None:

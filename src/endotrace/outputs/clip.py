@@ -4,6 +4,8 @@ from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.clinical.measuring import measure_clip
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.io.names import checked_id
 from endotrace.io.nifti_writer import write_nifti
@@ -33,6 +35,7 @@ def write_clip_outputs(
     *,
     movie: bool,
     keep: Container[Path] = (),
+    measurement: ClipMeasurement | None = None,
 ) -> None:
     """Write the mask, the contours and perhaps the movie, each whole or not at all."""
     files = clip_files(folder, sequence.id)
@@ -41,6 +44,7 @@ def write_clip_outputs(
     if movie:
         from endotrace.outputs.movie import write_movie
 
-        write_movie(files.movie, sequence, segmentation)
+        shown = measurement or measure_clip(sequence, segmentation)
+        write_movie(files.movie, sequence, segmentation, shown)
     if files.mask not in keep:
         write_nifti(files.mask, segmentation.labels, sequence)

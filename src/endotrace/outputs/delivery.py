@@ -22,6 +22,7 @@ from endotrace.outputs.receipts import (
     description_digest,
     pixel_digest,
 )
+from endotrace.outputs.stills import Stills
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,14 @@ def deliver(
     staged = outputs.staged
     try:
         skipped = [staged.folder / name for name in kept]
-        write_clip_outputs(staged.folder, sequence, result, movie=order.movie, keep=skipped)
+        write_clip_outputs(
+            staged.folder,
+            sequence,
+            result,
+            movie=order.movie,
+            keep=skipped,
+            measurement=measurement,
+        )
         checksums = {path.name: checksum(path) for path in staged.files if path.exists()}
         if receipt and correction:
             checksums |= {
@@ -109,7 +117,8 @@ def deliver(
             version=VERSION,
             edits=edited,
         )
-        store.save_each([receipt, Proposal.of(proposal)], staged.receipt_file)
+        stills = Stills.of(sequence, result, measurement) if order.movie else None
+        store.save_each([receipt, Proposal.of(proposal), stills], staged.receipt_file)
     finally:
         outputs.commit()
     return Delivered(receipt, reused=False)

@@ -12,6 +12,7 @@ from endotrace.io.own_outputs import CORRECTION_ENDINGS, RECORDS, WRITTEN
 from endotrace.outputs.clip import ClipFiles, clip_files
 from endotrace.outputs.edits import Edits, read_history
 from endotrace.outputs.receipts import Proposal, Receipt, read_receipt
+from endotrace.outputs.stills import Stills
 
 ASIDE = Path(RECORDS, "earlier")
 STAGING = Path(RECORDS, "staging")
@@ -69,6 +70,13 @@ class ClipOutputs:
 
     def proposal(self) -> Proposal:
         return store.load(Proposal, self.receipt_file, 1)
+
+    def stills(self) -> Stills | None:
+        """Only a clip that has a movie has them."""
+        try:
+            return store.load(Stills, self.receipt_file, 2)
+        except KeyError:
+            return None
 
     def has_mask(self) -> bool:
         """In place, or set aside."""

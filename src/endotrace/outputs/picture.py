@@ -1,6 +1,7 @@
 """Frames as pictures with square pixels and contours drawn on."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -12,6 +13,19 @@ from endotrace.outputs.contours import closed_outlines
 _COLOURS = ("#ffd21f", "#35c9ff", "#ff6fb5", "#c79bff", "#ff8c42")
 _CLICK_COLOUR = "#5dff6b"
 _CLICK_RADIUS = 4
+_SHOWN: WeakKeyDictionary[Sequence, np.ndarray] = WeakKeyDictionary()
+"""Text is looked for once in a clip, however many pictures are made of it."""
+
+
+def colour_of(structure: int) -> str:
+    """Structures count from 0, the cavity."""
+    return _COLOURS[structure % len(_COLOURS)]
+
+
+def scale_bar_length(field: float) -> float:
+    """The longest round length that is within a quarter of `field`."""
+    power = 10 ** np.floor(np.log10(field / 4))
+    return float(max(step for step in (1, 2, 5) if step == 1 or step * power <= field / 4) * power)
 
 
 def picture_size(sequence: Sequence, longer_side: float) -> tuple[int, int]:
@@ -23,7 +37,9 @@ def picture_size(sequence: Sequence, longer_side: float) -> tuple[int, int]:
 
 def grey_images(sequence: Sequence) -> Iterator[Image.Image]:
     """Each frame, black outside the sector and over burned-in text, which may name the patient."""
-    for grey in showable_frames(sequence.frames, showable(sequence.frames)):
+    if sequence not in _SHOWN:
+        _SHOWN[sequence] = showable(sequence.frames)
+    for grey in showable_frames(sequence.frames, _SHOWN[sequence]):
         yield Image.fromarray(grey.astype(np.uint8))
 
 
@@ -44,7 +60,7 @@ def overlay(
     if labels is not None:
         # The cavity goes on top of the wall that shares its boundary.
         for index, points in reversed(list(closed_outlines(labels, int(labels.max())))):
-            pen.line(placed(points), _COLOURS[index % len(_COLOURS)], 2)
+            pen.line(placed(points), colour_of(index), 2)
     if clicks:
         pen.circle(placed(clicks.centre[::-1]), _CLICK_RADIUS, _CLICK_COLOUR)
         pen.line(

@@ -1,0 +1,114 @@
+"""All that a subject's page shows, as words and numbers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.clinical.figures import Cells, strain_column, strain_curve, volume_curve
+from endotrace.clinical.subjects import best_clips, subject_figures
+from endotrace.outputs.stills import Stills
+
+_MOST_VIEWS = 6
+_FIRST_VIEWS = ("4CH", "2CH", "3CH", "5CH")
+_FIGURES = {
+    "ef_percent": "Ejection fraction",
+    "edv_ml": "End-diastolic volume",
+    "esv_ml": "End-systolic volume",
+    "stroke_volume_ml": "Stroke volume",
+    "la_volume_ml": "Left atrial volume",
+    "gls_percent": "Longitudinal strain",
+    "gcs_percent": "Circumferential strain",
+    "fac_percent": "Fractional area change",
+    "heart_rate_bpm": "Heart rate",
+    "bsa_m2": "Body surface area",
+}
+_FORMS = {"percent": "{:.1f}%", "ml": "{:.0f} ml", "bpm": "{:.0f} per minute", "m2": "{:.2f} m²"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    title: str
+    unit: str
+    stills: Stills | None
+    along: str
+    places: np.ndarray
+    """Of each frame on the curves' axis, whose label is `along`."""
+    curves: dict[str, np.ndarray]
+    """By their labels; NaN in a frame with no outline."""
+    ends: tuple[list[int], list[int]]
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    subject: str
+    status: str
+    views: list[View]
+    figures: list[tuple[str, str]]
+    flags: str
+    notes: list[str]
+
+    @classmethod
+    def of(cls, clips: list[ClipMeasurement], stills: Mapping[str, Stills]) -> "Page":
+        """From one subject's clips, and the stills that they have, by id."""
+        cells, best = subject_figures(clips), sorted(best_clips(clips), key=_order)
+        notes = [cells["notes"]] if cells["notes"] else []
+        if cells["trained_on"]:
+            notes.append("the model was trained on this subject")
+        if len(best) > _MOST_VIEWS:
+            notes.append(f"only {_MOST_VIEWS} of {len(best)} views are shown")
+        views = [_view(clip, stills.get(clip.id)) for clip in best[:_MOST_VIEWS]]
+        figures = [
+            (label, _figure(cells, n)) for n, label in _FIGURES.items() if np.isfinite(cells[n])
+        ]
+        flags = cells["flags"].replace(";", ", ")
+        return cls(cells["subject"], cells["status"], views, figures, flags, notes)
+
+    def texts(self) -> list[object]:
+        """With `arrays`, all that tells one page from another."""
+        views = [(v.title, v.unit, v.along, list(v.curves), v.ends) for v in self.views]
+        stills = [
+            (own.size, own.structures, [(s.frame, s.phase, list(s.outlines)) for s in own.frames])
+            for view in self.views
+            if (own := view.stills)
+        ]
+        return [self.subject, self.status, self.figures, self.flags, self.notes, views, stills]
+
+    def arrays(self) -> Iterator[np.ndarray]:
+        for view in self.views:
+            yield from (view.places, *view.curves.values())
+            for still in view.stills.frames if view.stills else ():
+                yield from (still.grey, *still.outlines.values())
+
+
+def _order(clip: ClipMeasurement) -> tuple[int, str]:
+    known = clip.view in _FIRST_VIEWS
+    return _FIRST_VIEWS.index(clip.view) if known else len(_FIRST_VIEWS), clip.view
+
+
+def _view(clip: ClipMeasurement, stills: Stills | None) -> View:
+    volumes, strains = volume_curve(clip), strain_curve(clip)
+    if np.isfinite(volumes).any():
+        curves = {"Volume (ml)": volumes}
+    else:
+        unit, factor = ("cm²", 0.01) if clip.unit == "mm" else ("px²", 1)
+        curves = {f"Area ({unit})": np.where(clip.areas > 0, clip.areas * factor, np.nan)}
+    if np.isfinite(strains).any():
+        curves["GLS (%)" if strain_column(clip) == "gls_percent" else "GCS (%)"] = strains
+    if clip.times_ms is None or len(clip.areas) <= 2:
+        along, places = "Frame", np.arange(len(clip.areas)) + 1.0
+    else:
+        along, places = "Time (s)", clip.times_ms / 1000
+    title = f"{clip.view}  ·  {clip.id}" if clip.view else clip.id
+    return View(title, clip.unit, stills, along, places, curves, clip.ends)
+
+
+def _figure(cells: Cells, column: str) -> str:
+    name, _, unit = column.rpartition("_")
+    text = _FORMS[unit].format(cells[column])
+    if np.isfinite(low := cells.get(f"{name}_low_percent", np.nan)):
+        text += f" ({low:.1f} to {cells[f'{name}_high_percent']:.1f})"
+    if np.isfinite(index := cells.get(f"{name}_index_ml_m2", np.nan)):
+        text += f" ({index:.0f} ml/m²)"
+    return text.replace("-", "−")
