@@ -11,6 +11,8 @@ from endotrace.data.sequence import Sequence
 from endotrace.io.loading import load_sequence, load_tracing
 from endotrace.io.sheet import read_sheet
 from endotrace.outputs.picture import grey_images
+from endotrace.settings.simulation import ApicalSettings
+from endotrace.simulation.apical.subject import simulate_apical
 from endotrace.simulation.subject import simulate_subject
 
 ROWS, COLUMNS = np.indices((320, 640))
@@ -114,6 +116,11 @@ def test_still_tissue_and_saturated_tissue_stay():
 def test_nothing_is_blanked_of_simulated_subjects():
     for frames in (simulate_subject(index)[0].frames for index in range(5)):
         assert np.array_equal(showable(frames), textured_sector(frames))
+
+
+def test_the_still_speckle_at_the_sectors_tip_is_not_text():
+    frames = simulate_apical(3, "4CH", ApicalSettings(frames_per_beat=10, beats=1))[0].frames
+    assert np.array_equal(showable(frames), textured_sector(frames))
 
 
 def test_a_scanners_own_cine_keeps_its_heart():

@@ -28,6 +28,7 @@ _FAINT_OVER_USUAL = 2
 _SURE_STEP = 0.55
 """A step that is stark in any clip."""
 _HELD = 0.95
+_TIP_WIDTH, _TIP_DEMAND = 0.25, 1.4
 _RIM_PX = 9
 _SPACE_PX = 25
 _MARGIN_PX = 5
@@ -111,6 +112,9 @@ def _lines(
     if not sector.any():
         return
     rim = ndimage.maximum_filter1d(sector, _RIM_PX) != ndimage.minimum_filter1d(sector, _RIM_PX)
+    # Near the probe, speckle is fine and still, so a word needs more edges there.
+    widths = sector.sum(axis=1, keepdims=True)
+    demand = np.where(widths < _TIP_WIDTH * widths.max(), _TIP_DEMAND, 1)
     words, faint = np.zeros_like(sector), np.zeros_like(sector)
     cues = [("grey", _grey_steps(frames)), ("flicker", _flicker_steps(frames))]
     if len(frames) > 2 * _FEW_FRAMES:
@@ -122,7 +126,7 @@ def _lines(
         stark = _edges(steps, max(_STARK_STEP[kind] * span, unusual)) & ~rim
         faint |= _edges(steps, max(_FAINT_STEP * span, _FAINT_OVER_USUAL * usual))
         crowding = ndimage.uniform_filter(stark, _WORD_PX, np.float32, mode="constant")
-        if (crowded := crowding * np.prod(_WORD_PX) > _WORD_EDGES[kind] - 0.5).any():
+        if (crowded := crowding * np.prod(_WORD_PX) > demand * _WORD_EDGES[kind] - 0.5).any():
             words |= stark & ndimage.maximum_filter(crowded, _WORD_PX)
     if not words.any():
         return
