@@ -33,6 +33,20 @@ def test_the_comparison_puts_the_best_dice_on_top():
     assert [dots.get_offsets()[0, 0] for dots in axes.collections] == [0.9, 0.8, 0.7]
 
 
+@pytest.mark.parametrize(
+    ("sources", "words"),
+    [
+        (["simulated", "simulated"], "subjects (simulated data)."),
+        (["simulated", None], "subjects (partly simulated data)."),
+        (["clinic", None], "subjects."),
+    ],
+)
+def test_the_comparison_calls_simulated_data_simulated(sources, words):
+    metrics = pd.DataFrame([score_row("a", "s1", 0.9), score_row("a", "s2", 0.8)])
+    figure = comparison_figure(metrics.assign(source=sources), summary_table(metrics))
+    assert words in figure.get_supxlabel()
+
+
 def test_bland_altman_plots_the_difference_against_the_mean(tmp_path):
     values = [("s1", 38, 40), ("s2", 51, 50), ("s3", 34, 30), ("s4", np.nan, 30)]
     figure = bland_altman_figure(pd.DataFrame(agreement_row(*v, method=ODD_NAME) for v in values))

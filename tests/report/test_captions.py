@@ -85,6 +85,6 @@ def test_captions_follow_the_run(tmp_path, run, said, unsaid):
 def test_bland_altmans_caption_names_the_measures_plotted(tmp_path, view, has_ejection_fraction):
     drawn = drawn_by(tmp_path, view=view)
     figure = bland_altman_figure(clinical_pairs(load_scores([drawn.score_files["paper"]])))
-    plotted = "; ".join(part.get_suptitle() for part in figure.subfigs)
-    assert f": {plotted}." in caption("bland_altman", drawn)
-    assert ("Ejection fraction" in plotted) == has_ejection_fraction
+    plotted = " and ".join(part.get_suptitle().lower() for part in figure.subfigs)
+    assert f", in {plotted}." in caption("bland_altman", drawn)
+    assert ("ejection fraction" in plotted) == has_ejection_fraction

@@ -87,7 +87,7 @@ def test_the_first_screen_says_what_was_run_and_what_came_out(seen):
     text = " ".join(seen["firstScreen"].split())
     for fact in "left ventricle", "Yue and Tagare", "Discs. Trained on 3.", "is simulated":
         assert fact in text
-    assert "Under path, 1 of 2 hold. Under other, 0 of 1 hold." in text
+    assert "“path” meets 1 of 2 criteria. The method “other” meets 0 of 1 criteria." in text
     assert re.search(rf"1\. path 0\.9\d\d Finds the wall\. 2\. {re.escape(MARKUP)} 0\.5", text)
 
 

@@ -62,11 +62,16 @@ def test_an_untraced_case_carries_its_beats_flags(page, finished):
     assert f"is flagged: {', '.join(flags)}<" in page.partition("<h3>s5</h3>")[2]
 
 
+def test_the_tables_name_each_measure_in_words(page):
+    assert '<td data-label="measure">Ejection fraction</td>' in page
+    assert "ef_percent" not in page
+
+
 def test_snakemakes_own_report_has_the_same_captions(page, finished):
     result = snakemake(finished, CONFIG, "--report", "own.html", "--", "comparison")
     assert result.returncode == 0, result.stdout
     own = (finished / "own.html").read_text("utf-8")
-    sentence = re.search(r"Agreement of each method with the tracings in: [^.]*\.", page)[0]
-    assert "Ejection fraction" in sentence
+    sentence = re.search(r"Agreement of each method with the tracings, in [^.]*\.", page)[0]
+    assert "ejection fraction" in sentence
     assert sentence in own
     assert "has simulated data" not in own

@@ -163,15 +163,16 @@ def test_a_run_without_the_paper_has_no_claims(remade):
 @pytest.mark.parametrize(
     ("levels", "measured", "holds"),
     [
-        ([10, 53, 25, 48], "weak 10, 25; strong 53, 48", True),
-        ([10, 53, 50, 48], "weak 10, 50; strong 53, 48", False),
-        ([10, 53, 999, 999], "weak 10, none; strong 53, none", False),
+        ([10, 53, 25, 48], "10 and 25 at weak walls, 53 and 48", True),
+        ([10, 53, 50, 48], "10 and 50 at weak walls, 53 and 48", False),
+        ([10, 53, 999, 999], "10 and none at weak walls, 53 and none", False),
     ],
 )
 def test_both_weak_thresholds_must_lie_below_both_strong(levels, measured, holds):
     typical = SimpleNamespace(curves=[(level <= GREY_LEVELS) * 1.0 for level in levels])
     finding = thresholds_follow_contrast([typical])
-    assert (finding.measured, finding.met.tolist()) == (f"medians: {measured}", [holds])
+    assert finding.measured == f"medians of {measured} at strong ones"
+    assert finding.met.tolist() == [holds]
 
 
 def test_a_curve_that_crosses_twice_is_judged_both_ways():

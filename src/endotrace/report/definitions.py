@@ -7,10 +7,10 @@ from typing import Any
 from endotrace.experiment.plan import Plan
 
 NAMED_METHODS = {
-    "paper": "The paper’s model, with endotrace’s corrections.",
+    "paper": "The paper’s level set on a learned pixel classifier, with endotrace’s corrections.",
     "as-printed": "The paper’s model as printed, stopped at its 20 iterations.",
-    "homogeneous": "The corrected model blind to place and time, its pose held.",
-    "homogeneous-free": "The corrected model blind to place and time, its pose free.",
+    "homogeneous": "The corrected model, blind to place and time; its shape prior is held still.",
+    "homogeneous-free": "The corrected model, blind to place and time; its shape prior may move.",
     "mean-shape": "A baseline: the mean training shape, placed on the image.",
     "path": "endotrace’s own: regressions move a contour, a network refines it.",
     "path-excerpt": "Path learning: boosted pixel classifiers solve ever harder problems in turn.",

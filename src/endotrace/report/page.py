@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
@@ -23,6 +24,7 @@ from endotrace.report.design import Design
 from endotrace.report.pictures import figure_picture
 from endotrace.settings.method import DEFAULT_METHOD
 
+_INTERVAL = re.compile(r"\(\S+ to \S+\)$")
 _TRACING_COLOUR = "#4dff6a"
 _METHOD_COLOURS = (
     *("#ff5252", "#35c9ff", "#ffd21f", "#ff7ae0", "#ff9d2e"),
@@ -131,4 +133,9 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if pd.isna(value) is True:
         return ""
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    # A line may break before an interval, but not inside it.
+    return _INTERVAL.sub(
+        lambda interval: interval[0].replace(" ", "\N{NO-BREAK SPACE}"), str(value)
+    )

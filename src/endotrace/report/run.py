@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from endotrace.evaluation.measures import BIPLANE, MEASURES
 from endotrace.evaluation.metrics import METRIC_COLUMNS, RUN_COLUMNS
 from endotrace.experiment.outcome import Outcomes
 from endotrace.experiment.scores import Scores
@@ -28,7 +29,12 @@ _TABLE_TITLES = {
     "agreement": "Agreement of clinical measurements with the tracings",
 }
 """The page shows these of `comparison_tables`, in this order, where they have rows."""
-_FIGURE_TITLES = {"comparison": "Comparison of methods", "bland_altman": "Bland-Altman plots"}
+_MEASURE_TITLES = {
+    prefix + column: measure.title
+    for column, measure in MEASURES.items()
+    for prefix in ("", f"{BIPLANE}_")
+}
+_FIGURE_TITLES = {"comparison": "Scores by subject", "bland_altman": "Bland-Altman plots"}
 
 
 def write_run_report(
@@ -52,6 +58,7 @@ def write_run_report(
     tables = comparison_tables(scores, reference, group_by, seed)
     further = {Path(file).stem: pd.read_csv(file) for file in analyses}
     claims, metrics, summary = further.pop("claims", None), tables["metrics"], tables["summary"]
+    tables["agreement"] = tables["agreement"].replace({"measure": _MEASURE_TITLES})
     titled = {title: tables[name] for name, title in _TABLE_TITLES.items()}
     if metrics["structure"].nunique() == 1:
         del titled[_TABLE_TITLES["by_structure"]]

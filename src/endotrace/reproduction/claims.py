@@ -21,8 +21,8 @@ PAPER_ITERATIONS = 20
 PAPER_SETTLING = 3
 _PAPER_MEAN_PX = (1.64, 1.18, 1.63, 1.37)
 _PAPER_HAUSDORFF_PX = (4.98, 3.80, 6.76, 6.40)
-_PAPER_THRESHOLDS = "weak 10, 25; strong 53, 48"
-_PAPER_LEAK = "leaks at 2 o'clock in one sequence; the full model does not"
+_PAPER_THRESHOLDS = "grey levels of 10 and 25 at weak walls, 53 and 48 at strong ones"
+_PAPER_LEAK = "a leak at one weak wall of one sequence, where the full model has none"
 _SETTLED_SHARE = 0.05
 _LEAK_DEPTH_PX = 3.5
 _LEAK_RATIO = 2
@@ -33,7 +33,7 @@ _ENOUGH: dict[str, Callable[[float], bool]] = {
     GENERALLY: lambda share: share >= 0.75,
     ALL: lambda share: share == 1,
 }
-_COUNTED_LATE = "Counting over all sequences, in place of the median one."
+_COUNTED_LATE = "It was first judged on the median sequence alone, and is now counted over all."
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def thresholds_follow_contrast(exhibits: list[Exhibit], crossing: int = 0) -> Fi
     levels = np.array([[thresholds(curve)[crossing] for curve in e.curves] for e in exhibits])
     medians = (f"{level:.0f}" if np.isfinite(level) else "none" for level in np.median(levels, 0))
     return Finding(
-        "medians: weak {0}, {2}; strong {1}, {3}".format(*medians),
+        "medians of {0} and {2} at weak walls, {1} and {3} at strong ones".format(*medians),
         levels[:, ::2].max(axis=1) < levels[:, 1::2].min(axis=1),
     )
 
@@ -114,7 +114,7 @@ def thresholds_follow_contrast(exhibits: list[Exhibit], crossing: int = 0) -> Fi
 def shown_frames_within(exhibits: list[Exhibit], measure: str, limit: float) -> Finding:
     worst = np.array([e.distances_px(measure)[list(e.frames)].max() for e in exhibits])
     span = f"{_px(worst.min())} to {_px(worst.max())}"
-    return Finding(f"worst shown frame: median {_px(np.median(worst))} ({span})", worst <= limit)
+    return Finding(f"median {_px(np.median(worst))} ({span}) in the worst frame", worst <= limit)
 
 
 def all_within_limit(exhibits: list[Exhibit]) -> Finding:
@@ -129,8 +129,10 @@ def all_within_limit(exhibits: list[Exhibit]) -> Finding:
 def converges_in_time(exhibits: list[Exhibit]) -> Finding:
     needed = np.array([exhibit.iterations_to_converge for exhibit in exhibits])
     median = np.median(needed)
-    typical = f"median {median:g} iterations" if np.isfinite(median) else "half or more never do"
-    return Finding(typical, needed <= PAPER_ITERATIONS)
+    met = needed <= PAPER_ITERATIONS
+    if np.isfinite(median):
+        return Finding(f"median {median:g} iterations", met)
+    return Finding("half or more were stopped before they converged", met)
 
 
 def intensity_settles(exhibits: list[Exhibit]) -> Finding:
@@ -138,8 +140,8 @@ def intensity_settles(exhibits: list[Exhibit]) -> Finding:
     needed = np.array([settling_iteration(history) for history in histories])
     gain, offset = np.median([intensity_change(history) for history in histories], axis=0)
     return Finding(
-        f"median {np.median(needed):g} iterations ({needed.min()} to {needed.max()}); in all, "
-        f"a moves by {gain:.1%} and b by {offset:.1f} grey levels",
+        f"median {np.median(needed):g} iterations ({needed.min()} to {needed.max()}); at the "
+        f"median, a moves by {gain:.1%} and b by {offset:.1f} grey levels",
         needed <= PAPER_SETTLING,
     )
 
@@ -148,8 +150,8 @@ def leaks_at_weak_walls(reduced: np.ndarray, full: np.ndarray) -> Finding:
     """Each is (sequence, 2): the share of the weak wall that leaks, and of the strong wall."""
     (weak, strong), (full_weak, full_strong) = reduced.mean(axis=0), full.mean(axis=0)
     return Finding(
-        f"homogeneous: {weak:.1%} at weak walls, {strong:.1%} at strong ones; "
-        f"full model: {full_weak:.1%} and {full_strong:.1%}",
+        f"{weak:.1%} at weak walls and {strong:.1%} at strong ones, "
+        f"against the full model's {full_weak:.1%} and {full_strong:.1%}",
         (reduced[:, 0] > _LEAK_RATIO * reduced[:, 1]) & (reduced[:, 0] > full[:, 0]),
     )
 
@@ -164,13 +166,13 @@ def _leak_claims(outcomes: Outcomes) -> list[Claim]:
             "posterior",
             Exhibit.posterior_leaks,
             "the share of myocardium that the homogeneous posterior calls blood",
-            "The measure was added after the contour's had been seen, and fixed before its own.",
+            "It was added once the contour's result was known, but fixed before its own was.",
         ),
         (
             "contour",
             partial(Exhibit.contour_leaks, depth_px=_LEAK_DEPTH_PX),
             f"the share of wall that the homogeneous contour overshoots by {_LEAK_DEPTH_PX} px",
-            "Counting by sequence, in place of pooling them.",
+            "It was first judged on all walls pooled, and is now counted by sequence.",
         ),
     )
     return [
@@ -201,8 +203,9 @@ CLAIMS = (
         "The same by each curve's last crossing (a post hoc criterion)",
         _PAPER_THRESHOLDS,
         partial(thresholds_follow_contrast, crossing=-1),
-        "the same is true of the last grey level at which it rises through ½",
-        post_hoc="The whole criterion.",
+        "the probability of myocardium last rises through ½ at a lower grey level at both weak "
+        "locations than at both strong ones",
+        post_hoc="The whole criterion was added once some curves were seen to cross twice.",
     ),
     Claim(
         "Mean distance of a typical sequence",
@@ -228,7 +231,7 @@ CLAIMS = (
     ),
     Claim(
         "Segmentation converges in 20 iterations",
-        "generally",
+        "that it generally does",
         converges_in_time,
         f"the level set meets its stopping rule by iteration {PAPER_ITERATIONS}",
         GENERALLY,
@@ -237,8 +240,9 @@ CLAIMS = (
         "a and b settle in 3 iterations",
         "3 iterations, in one sequence",
         intensity_settles,
-        f"from iteration {PAPER_SETTLING} of {PAPER_ITERATIONS} on, a and b each stay within "
-        f"{_SETTLED_SHARE:.0%} of their greatest distance from their last value",
-        post_hoc="Running all 20 iterations with no stopping rule, which is stricter.",
+        f"from iteration {PAPER_SETTLING} of {PAPER_ITERATIONS} on, the grey levels' gain a and "
+        f"offset b each stay as near their last value as {_SETTLED_SHARE:.0%} of the farthest "
+        "that they ever were from it",
+        post_hoc="It was made stricter, by running all 20 iterations with no stopping rule.",
     ),
 )
