@@ -9,10 +9,12 @@ from scipy.ndimage import median_filter
 CURVE_FRAMES = 8
 """Fewer frames than this are too few to tell a heartbeat from noise."""
 
-# These three are shares of the curve's range.
+# These four are shares of the curve's range.
 _LEAST_SWING = 0.4
 _SPIKE = 0.4
 _SAME_LEVEL = 0.15
+_SAME_LEVEL_IF_FALLING = 0.03
+"""For an area that is still falling as the clip ends, where an earlier beat remains."""
 
 _SPIKE_STEPS = 2.5
 """In median steps: at a low frame rate, every true peak stands far above its neighbours."""
@@ -139,6 +141,7 @@ def _cut_short(curve: np.ndarray, turns: list[int]) -> set[int]:
     for inward in (turns, turns[::-1]) if len(turns) > 2 else ():
         end, sense = inward[0], np.sign(curve[inward[0]] - curve[inward[1]])
         shortfall = sense * (np.median(curve[inward[2::2]]) - curve[end])
-        if shortfall > _SAME_LEVEL * _range(curve):
+        falling = end == len(curve) - 1 and sense < 0 and len(turns) > 3
+        if shortfall > (_SAME_LEVEL_IF_FALLING if falling else _SAME_LEVEL) * _range(curve):
             cut.add(end)
     return cut

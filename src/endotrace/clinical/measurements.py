@@ -17,6 +17,7 @@ from endotrace.clinical.figures import (
     stroke_figures,
     volume_curve,
 )
+from endotrace.io.names import folded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,12 +96,13 @@ def _identity(clip: ClipMeasurement) -> Cells:
 def _clip_rows(clips: list[ClipMeasurement]) -> Iterator[tuple[ClipMeasurement, Cells]]:
     apical = defaultdict(list)
     for clip in clips:
-        if clip.view in BIPLANE_VIEWS and clip.status != "rejected":
-            apical[clip.subject].append(clip)
+        if clip.view in BIPLANE_VIEWS and clip.status not in ("rejected", "failed"):
+            apical[folded(clip.subject)].append(clip)
     for clip in clips:
         cells = {"level": "clip", "beats": len(clip.counted_beats)} | clip_figures(clip)
         cells |= {"orientation": clip.orientation, "doubt": clip.doubt}
-        pair, notes = apical[clip.subject] if clip in apical[clip.subject] else [], clip.notes
+        own = apical[folded(clip.subject)]
+        pair, notes = own if clip in own else [], clip.notes
         if tuple(sorted(other.view for other in pair)) == BIPLANE_VIEWS:
             cells |= biplane_figures(*pair)
         elif len({other.view for other in pair}) == 2:
@@ -127,7 +129,7 @@ def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
         for number, beat in enumerate(clip.beats, 1)
         for frame, phase in ((beat.ed_frame, "ED"), (beat.es_frame, "ES"))
     }
-    volumes, strains = volume_curve(clip), strain_curve(clip)
+    volumes, strains, strain = volume_curve(clip), strain_curve(clip), strain_column(clip)
     for frame in np.flatnonzero(~np.isnan(clip.areas)).tolist():
         yield marks.get(frame, {}) | {
             "level": "frame",
@@ -136,5 +138,5 @@ def _frame_cells(clip: ClipMeasurement) -> Iterator[Cells]:
             "area": clip.areas[frame],
             "long_axis": clip.lengths[frame],
             "volume_ml": volumes[frame],
-            strain_column(clip): strains[frame],
+            strain: strains[frame],
         }

@@ -1,7 +1,7 @@
 """One row for each subject: the best figure of each kind, and where it comes from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,8 @@ from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.figures import BIPLANE_VIEWS, Cells, biplane_figures, clip_figures
 from endotrace.clinical.measurements import with_sheet_columns
 from endotrace.clinical.warnings import ATRIUM_CUT_OFF
-from endotrace.data.views import APICAL_VIEWS
+from endotrace.data.views import APICAL_VIEWS, is_short_axis
+from endotrace.io.names import folded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,15 +26,17 @@ _COLUMNS = [
     *(f"{kind}_clips" for kind in _KINDS),
     *("trained_on", "notes"),
 ]
+_NO_OUTLINE = "the cavity is not outlined at ED or ES"
 _STATUSES = ("accepted", "corrected", "proposed", "")
 """From the most trusted; clips of any other status give no figure."""
 
 
 def by_subject(clips: list[ClipMeasurement]) -> dict[str, list[ClipMeasurement]]:
+    """As in a sheet, `P01` and `p01` are one subject, though they come from different runs."""
     grouped = defaultdict(list)
     for clip in clips:
-        grouped[clip.subject].append(clip)
-    return grouped
+        grouped[folded(clip.subject)].append(clip)
+    return {own[0].subject: own for own in grouped.values()}
 
 
 def subject_table(clips: list[ClipMeasurement]) -> "pd.DataFrame":
@@ -87,11 +90,13 @@ def subject_figures(clips: list[ClipMeasurement]) -> Cells:
     cells |= {f"{kind}_clips": ";".join(sorted(c.id for c in sources[kind])) for kind in _KINDS}
     used = [clip for own in sources.values() for clip in own] or best or clips
     trust = {status: place for place, status in enumerate(_STATUSES)}
+    basis = list(_basis(clips, best, sources["ef"]))
     return cells | {
         "flags": ";".join(dict.fromkeys(flag for clip in used for flag in clip.flags)),
         "status": max((clip.status for clip in used), key=lambda status: trust.get(status, 0)),
         "trained_on": any(clip.trained_on for clip in clips),
-        "notes": "; ".join(_notes(cells, clips, best, sources["ef"])),
+        "basis": "; ".join(basis),
+        "notes": "; ".join([*basis, *_reasons(cells, best)]),
     }
 
 
@@ -113,32 +118,52 @@ def _agreed_columns(clips: list[ClipMeasurement]) -> dict[str, str]:
     return {name: own.pop() if len(own) == 1 else "" for name, own in values.items()}
 
 
-def _notes(
-    cells: Cells,
-    clips: list[ClipMeasurement],
-    best: list[ClipMeasurement],
-    behind_ef: list[ClipMeasurement],
+def _basis(
+    clips: list[ClipMeasurement], best: list[ClipMeasurement], behind_ef: list[ClipMeasurement]
 ) -> Iterator[str]:
-    """Why each empty figure is empty."""
+    """The part of the notes that says what was used. It has no column of its own."""
     if left := [f"{clip.id} ({clip.status})" for clip in clips if clip.status not in _STATUSES]:
         yield f"left out: {', '.join(left)}"
     if len(clips) - len(left) > len(best):
         yield "of several clips of one view, the most trusted was used"
-    if not any(clip.beats for clip in best):
-        yield "no figures: no clip has both an ED and an ES"
-        return
-    if not behind_ef:
-        yield "no EF, volumes or longitudinal strain: no clip of an apical view has a beat"
-    else:
+    if behind_ef:
         yield "EF from two planes" if len(behind_ef) == 2 else "EF from one plane"
-    if behind_ef and not _has(cells, "edv_ml"):
-        yield "no millilitres: no spacing"
-    elif behind_ef and not _has(cells, "bsa_m2"):
+
+
+def _reasons(cells: Cells, best: list[ClipMeasurement]) -> Iterator[str]:
+    """Why each empty figure is empty."""
+    beating = [clip for clip in best if clip.beats]
+    if not _has(cells, "fac_percent"):
+        cause = _NO_OUTLINE if beating else "no clip has both an ED and an ES"
+        yield f"no figures: {cause if best else 'no clip is left'}"
+        return
+    if has_ef := _has(cells, "ef_percent"):
+        yield from _missing_volumes(cells, [clip for clip in beating if clip.view in APICAL_VIEWS])
+    else:
+        cause = _lack(best, lambda view: view in APICAL_VIEWS, "an apical")
+        yield f"no EF, volumes or longitudinal strain: {cause}"
+    if not _has(cells, "gcs_percent"):
+        yield f"no circumferential strain: {_lack(best, is_short_axis, 'a short-axis')}"
+    if not _has(cells, "bsa_m2"):
         yield "no indexed volumes: the sheet does not give one height_cm and one weight_kg"
-    if behind_ef and not any(clip.atrium for clip in best if clip.view in APICAL_VIEWS):
-        yield "no atrial volume: the model was not trained on the atrium"
-    if not (_has(cells, "ef_low_percent") or _has(cells, "fac_low_percent")):
-        yield "no interval: the model has no validation"
+    if not _has(cells, "fac_low_percent") or (has_ef and not _has(cells, "ef_low_percent")):
+        yield "no interval: it needs a model with a validation"
     if not _has(cells, "heart_rate_bpm"):
         timed = any(clip.times_ms is not None for clip in best)
-        yield f"no heart rate: no {'whole cycle' if timed else 'frame times'}"
+        yield f"no heart rate: no {'whole cycle is outlined' if timed else 'frame times'}"
+
+
+def _missing_volumes(cells: Cells, apical: list[ClipMeasurement]) -> Iterator[str]:
+    if not _has(cells, "edv_ml"):
+        yield "no millilitres: no spacing"
+    elif not _has(cells, "la_volume_ml"):
+        found = [c for c in apical if c.atrium and np.isfinite(c.atrium.length[c.ends[1]]).all()]
+        cause = "its clip has no spacing" if found else "the atrium is not outlined at ES"
+        yield f"no atrial volume: {cause}"
+
+
+def _lack(clips: list[ClipMeasurement], fits: Callable[[str], bool], kind: str) -> str:
+    """Why the clips of one kind of view gave no figure."""
+    if not (fitting := [clip for clip in clips if fits(clip.view)]):
+        return f"no clip has {kind} view"
+    return _NO_OUTLINE if any(c.beats for c in fitting) else f"no beat in {kind} view"

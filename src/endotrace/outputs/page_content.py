@@ -53,7 +53,9 @@ class Page:
     def of(cls, clips: list[ClipMeasurement], stills: Mapping[str, Stills]) -> "Page":
         """From one subject's clips, and the stills that they have, by id."""
         cells, best = subject_figures(clips), sorted(best_clips(clips), key=_order)
-        notes = [cells["notes"]] if cells["notes"] else []
+        # A page leaves out what is missing, and so needs no reasons unless everything is.
+        said = cells["basis" if np.isfinite(cells["fac_percent"]) else "notes"]
+        notes = [said] if said else []
         if cells["trained_on"]:
             notes.append("the model was trained on this subject")
         if len(best) > _MOST_VIEWS:

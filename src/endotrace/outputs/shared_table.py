@@ -27,13 +27,13 @@ def rewrite_table(table: pd.DataFrame, path: Path, keys: list[str]) -> Path | No
     If the file holds anything else of theirs, a copy of it is kept, and its path returned.
     """
     copy, added = None, pd.DataFrame(index=table.index)
-    if path.exists():
+    if not path.exists():
+        _write_record(path, "", table, added)  # so that a killed run's table is known as ours
+    elif not is_untouched(path):
         record = _record(path)
         added, whole = _added_columns(path, table, keys, {*record["columns"], *table.columns})
         if not whole or checksum(path) != record["checksum"]:
             copy = _kept_copy(path)
-    else:
-        _write_record(path, "", table, added)  # so that a killed run's table is known as ours
     write_csv(pd.concat([table, added], axis=1), path)
     _write_record(path, checksum(path), table, added)
     return copy

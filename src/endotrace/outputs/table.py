@@ -15,7 +15,8 @@ _MARKUP = re.compile(r"([\\`*_\[\]<>|&~!$])")
 def write_csv(table: pd.DataFrame, path: Path | str) -> None:
     safe = table.rename(columns=lambda name: str(spreadsheet_text(name)))
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map(spreadsheet_text)
+        if any(spreadsheet_text(cell) is not cell for cell in safe[name].unique()):
+            safe[name] = safe[name].map(spreadsheet_text)
     with atomic_path(path) as partial:
         safe.to_csv(partial, index=False, float_format="%.6g", lineterminator="\n")
 
