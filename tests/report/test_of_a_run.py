@@ -67,6 +67,12 @@ def test_the_tables_name_each_measure_in_words(page):
     assert "ef_percent" not in page
 
 
+def test_no_table_is_too_wide_to_read(page):
+    widths = [head.count("<th>") for head in re.findall("<thead>.*?</thead>", page)]
+    assert len(widths) > 3
+    assert max(widths) <= 13
+
+
 def test_snakemakes_own_report_has_the_same_captions(page, finished):
     result = snakemake(finished, CONFIG, "--report", "own.html", "--", "comparison")
     assert result.returncode == 0, result.stdout

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from endotrace.evaluation.measures import BIPLANE, MEASURES
 from endotrace.evaluation.metrics import METRIC_COLUMNS, RUN_COLUMNS
 from endotrace.experiment.outcome import Outcomes
 from endotrace.experiment.scores import Scores
@@ -16,6 +15,7 @@ from endotrace.experiment.tables import comparison_tables
 from endotrace.io.fingerprint import stored_files
 from endotrace.io.sheet import read_sheet
 from endotrace.report.captions import caption_of
+from endotrace.report.clinical_tables import clinical_tables
 from endotrace.report.design import Design
 from endotrace.report.drawn import Drawn
 from endotrace.report.page import ReportFigure, write_report
@@ -26,14 +26,8 @@ _TABLE_TITLES = {
     "by_phase": "End-diastole and end-systole apart",
     "by_structure": "By structure",
     "by_group": "By the sheet's columns",
-    "agreement": "Agreement of clinical measurements with the tracings",
 }
 """The page shows these of `comparison_tables`, in this order, where they have rows."""
-_MEASURE_TITLES = {
-    prefix + column: measure.title
-    for column, measure in MEASURES.items()
-    for prefix in ("", f"{BIPLANE}_")
-}
 _FIGURE_TITLES = {"comparison": "Scores by subject", "bland_altman": "Bland-Altman plots"}
 
 
@@ -58,8 +52,8 @@ def write_run_report(
     tables = comparison_tables(scores, reference, group_by, seed)
     further = {Path(file).stem: pd.read_csv(file) for file in analyses}
     claims, metrics, summary = further.pop("claims", None), tables["metrics"], tables["summary"]
-    tables["agreement"] = tables["agreement"].replace({"measure": _MEASURE_TITLES})
     titled = {title: tables[name] for name, title in _TABLE_TITLES.items()}
+    titled |= clinical_tables(tables["agreement"])
     if metrics["structure"].nunique() == 1:
         del titled[_TABLE_TITLES["by_structure"]]
     captioned = dict(_figure(Path(png), captions, drawn) for png in figures)
