@@ -1,6 +1,7 @@
 PYTHON ?= python3
 CORES ?= 2
 BIN := .venv/bin
+export DENO_NO_UPDATE_CHECK := 1
 
 .PHONY: reproduce test lint install
 
@@ -13,6 +14,8 @@ test: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/deno lint
+	$(BIN)/deno fmt --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow

@@ -105,3 +105,13 @@ def test_a_small_heart_gets_a_warning_and_passes(lab):
     calibrated("s0", 0.25)
     result = run("check", "samples.csv")
     assert (result.status, result.out.count("warning: ")) == (0, 1)
+
+
+def test_a_folder_of_clips_is_checked_and_points_to_review(lab):
+    (lab / "images/s5.nii.gz").write_text("spoiled")
+    result = run("check", "images")
+    assert (result.status, len(result.errors)) == (1, 1)
+    assert "s5.nii.gz" in result.errors[0]
+    assert "5 rows sound" in result.out
+    assert "no row is traced; `endotrace review`" in result.out
+    assert (lab / "images_check.png").exists()

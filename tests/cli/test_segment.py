@@ -88,11 +88,11 @@ def test_an_error_while_writing_is_one_line(lab, monkeypatch, error, cause):
 
 def test_a_killed_run_resumes(lab, segmented_ids, monkeypatch):
     # A source file saved while the tests run must not count as an upgrade.
-    monkeypatch.setattr(receipts, "_source_digest", str)
+    monkeypatch.setattr(receipts, "source_digest", str)
     dying = (
         "import os, pathlib, endotrace.cli.main as cli\n"
         "from endotrace.outputs import receipts\n"
-        "receipts._source_digest = str\n"
+        "receipts.source_digest = str\n"
         "rename = pathlib.Path.replace\n"
         "def replace(a, b): os._exit(9) if b.name == 's4.nii.gz' else rename(a, b)\n"
         "pathlib.Path.replace = replace\n"

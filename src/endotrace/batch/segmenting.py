@@ -18,6 +18,7 @@ from endotrace.methods.model_file import load_model
 from endotrace.outputs import receipts
 from endotrace.outputs.clip import SUBJECTS, TABLE, clip_files
 from endotrace.outputs.delivery import Order, deliver
+from endotrace.outputs.edits import Edits
 from endotrace.outputs.folder import ASIDE, ClipOutputs
 from endotrace.outputs.hand_over import HandOver, check_hand_over
 from endotrace.outputs.pages import PageFiles, page_paths, pages_of
@@ -47,6 +48,18 @@ class Finished:
     in_the_way: list[Path]
     """Files with a page's name that endotrace did not make, or that were changed since."""
     page_failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Proposer:
+    """Where one clip's contours come from."""
+
+    sequence: clips.Sequence
+    propose: Callable[[], clips.Segmentation]
+    recipe: str
+    trained_on: bool = False
+    learned: tuple[str, ...] = ()
+    """The structures of the model's training sheet."""
 
 
 @dataclass(frozen=True)
@@ -162,11 +175,27 @@ class Batch:
             return [Failure(explain(error, page.paths[0]))]
         return []
 
+    @property
+    def model(self) -> Model:
+        return _model(self.model_file, self.recipe)
+
+    def load(self, row: Row) -> clips.Sequence:
+        return load_sequence(row if self.clicks else replace(row, clicks=None))
+
+    def proposer(self, sequence: clips.Sequence, edits: Edits) -> Proposer:
+        """Raise InputError if the model is needed, and was not trained on the clip's view."""
+        model, sequence = self.model, edits.for_the_model(sequence)
+        if len(model.views) == 1:
+            sequence = with_models_view(sequence, next(iter(model.views)))
+        learned = () if edits.held else model.for_view(sequence).basis.structures
+        trained_on = folded(sequence.subject) in map(folded, model.subjects)
+        propose = partial(model.segment, sequence)
+        return Proposer(sequence, propose, self.recipe, trained_on, learned)
+
     def _segment(self, row: Row) -> Done | Failure:
-        model = _model(self.model_file, self.recipe)
-        sequence = self._load(row, model)
-        learned = model.for_view(sequence).basis.structures
         outputs = ClipOutputs(self.folder, row.id)
+        proposer = self.proposer(self.load(row), outputs.edits())
+        sequence, recipe = proposer.sequence, proposer.recipe
         sources = tuple(receipts.path_digest(path) for path in (row.image, self.sheet) if path)
         earlier, archive = outputs.receipt(), None
         if earlier and outputs.has_mask() and earlier.pixels != receipts.pixel_digest(sequence):
@@ -179,29 +208,28 @@ class Batch:
                 )
                 return Failure(message, earlier_stands=True)
             archive, earlier = archived(outputs, earlier), None
-        trained_on = folded(row.subject) in map(folded, model.subjects)
-        order = Order(self.recipe, self.movies, row.extra, trained_on, sources, row.files)
+        order = Order(recipe, self.movies, row.extra, proposer.trained_on, sources, row.files)
         try:
-            done = deliver(outputs, sequence, partial(model.segment, sequence), order)
+            done = deliver(outputs, sequence, proposer.propose, order)
             HandOver(self.folder, row.id).update(sequence, done.receipt, wanted=self.for_viewers)
         except OSError as error:
-            stands = bool(earlier and earlier.has_model_of(self.recipe) and outputs.has_mask())
+            stands = bool(earlier and earlier.has_model_of(recipe) and outputs.has_mask())
             unnamed = OSError(error.errno, error.strerror) if error.errno else error
             return Failure(explain(unnamed, outputs.files.mask), stands)
-        name, omitted = done.receipt.correction, learned[len(done.receipt.structures) :]
+        name, omitted = done.receipt.correction, proposer.learned[len(done.receipt.structures) :]
         correction = self.folder / name if name else None
         return Done(done.measurement, done.reused, correction, omitted, archive)
 
-    def _load(self, row: Row, model: Model) -> clips.Sequence:
-        sequence = load_sequence(row if self.clicks else replace(row, clicks=None))
-        sequence = ClipOutputs(self.folder, row.id).edits().for_the_model(sequence)
-        if not sequence.view and len(model.views) == 1 and (view := next(iter(model.views))):
-            note = f"its view was taken to be the model's, {view}"
-            return replace(sequence, view=view, notes=(*sequence.notes, note))
+
+def with_models_view(sequence: clips.Sequence, view: str) -> clips.Sequence:
+    """Unless it has one of its own."""
+    if sequence.view or not view:
         return sequence
+    note = f"its view was taken to be the model's, {view}"
+    return replace(sequence, view=view, notes=(*sequence.notes, note))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _model(path: Path, recipe: str) -> Model:
     """Loaded once in each process; `recipe` tells apart the files that a path has held."""
     return load_model(path)

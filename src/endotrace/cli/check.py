@@ -11,28 +11,36 @@ from endotrace.errors import InputError
 
 
 def check(
-    sheet: Annotated[Path, typer.Argument(metavar="SHEET", help="The sample sheet.")],
+    sheet: Annotated[
+        Path,
+        typer.Argument(metavar="SHEET_OR_FOLDER", help="A sample sheet, or a folder of clips."),
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="PNG", help="The contact sheet; by default <SHEET>_check.png, here."),
     ] = None,
 ) -> None:
-    """List every problem of a sheet, and draw its tracings over its images."""
+    """List every problem of a sheet or a folder of clips, and draw its images and tracings."""
     from endotrace.batch.checking import check_row, forecast, review
-    from endotrace.io.sheet import Problem, inspect_sheet
+    from endotrace.io.sheet import Problem, Sheet, inspect_sheet, rows_without_sheet
     from endotrace.io.training_checks import training_problems
     from endotrace.outputs.protection import check_outputs
     from endotrace.plots.contact_sheet import CLIPS_PER_PAGE, is_contact_sheet, write_contact_sheet
 
-    samples, sheet_problems = inspect_sheet(sheet)
+    if sheet.is_dir():
+        samples, sheet_problems = Sheet(sheet, tuple(rows_without_sheet(sheet))), list[Problem]()
+    else:
+        samples, sheet_problems = inspect_sheet(sheet)
     problems = [str(problem) for problem in sheet_problems]
     rows = samples.rows
-    out = out or Path(f"{sheet.stem}_check.png")
+    out = out or Path(f"{sheet.resolve().name if sheet.is_dir() else sheet.stem}_check.png")
     if out.suffix.lower() != ".png":
         raise InputError(f"{out}: a PNG picture is written, so its name must end in .png")
     starts = range(0, len(rows), CLIPS_PER_PAGE)
     pages = [out.with_stem(f"{out.stem}_{k + 1}") if k else out for k in range(len(starts))]
-    check_outputs(pages, [sheet, *(file for row in rows for file in row.files)])
+    # A picture among whole clips is passed over, so the contact sheet may lie in their folder.
+    named = [file for row in rows for file in row.files]
+    check_outputs(pages, named if sheet.is_dir() else [sheet, *named])
     # The files of unsound rows are not known here, and one of them could be a picture.
     for page in pages:
         if page.exists() and not is_contact_sheet(page):

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endotrace.batch.failures import explain, naming
-from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say
+from endotrace.batch.failures import naming
+from endotrace.cli.console import BAD_INPUT, SOME_FAILED, complain, counted, say, show_address
+from endotrace.cli.options import NoBrowserOption, PortOption
 from endotrace.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,15 +26,18 @@ def click(
     every: Annotated[
         bool, typer.Option("--all", help="Also show the clips that have their clicks.")
     ] = False,
+    port: PortOption = 0,
+    no_browser: NoBrowserOption = False,
 ) -> None:
-    """Record each clip's two clicks in a window.
+    """Record each clip's two clicks on a page in the browser.
 
     They go to a copy of the sheet, saved after every clip. Run it again to carry on.
     """
-    from endotrace.io.loading import load_sequence
     from endotrace.io.sheet import read_sheet
     from endotrace.io.sheet_writer import check_sheet_name, write_clicks
     from endotrace.outputs.protection import check_outputs
+    from endotrace.review.clicking import Clicking
+    from endotrace.review.serving import listening, serve
 
     samples = read_sheet(sheet, require_files=False)
     out = out or sheet.with_stem(f"{sheet.stem}_clicks")
@@ -44,39 +48,20 @@ def click(
     if not rows:
         say("Every clip has its clicks; --all shows them again")
         return
-    try:
-        from endotrace.cli.click_window import Choice, ClickWindow
-    except ImportError as error:
-        raise InputError(f"the window needs Python's tkinter ({error})") from None
 
-    shown: list[int] = []
-    failed, index, saved = set(), 0, set()
-    with ClickWindow() as window:
-        while index < len(rows):
-            row = rows[index]
-            try:
-                sequence = load_sequence(replace(row, clicks=clicks.get(row.id, row.clicks)))
-            except Exception as error:
-                complain(explain(error, row.image))
-                failed.add(row.id)
-                index += 1
-                continue
-            answer = window.ask(sequence, f"{row.id} ({index + 1} of {len(rows)})")
-            if answer is Choice.QUIT:
-                break
-            if answer is Choice.BACK:
-                index = shown.pop() if shown else index
-                continue
-            if not isinstance(answer, Choice):
-                clicks[row.id] = answer
-                with naming(out):
-                    write_clicks(sheet, out, clicks)
-                saved.add(row.id)
-            shown.append(index)
-            index += 1
-    say(f"Clicks of {counted(len(saved), 'clip')} saved: {out}" if saved else "No new clicks")
+    def save(so_far: "dict[str, Clicks]") -> None:
+        with naming(out):
+            write_clicks(sheet, out, so_far)
+
+    desk = Clicking(rows, clicks, save)
+    with listening(port) as listener:
+        serve(desk, listener, show_address, browser=not no_browser)
+    saved, failed = len(desk.saved), len(desk.failures)
+    for message in desk.failures.values():
+        complain(message)
+    say(f"Clicks of {counted(saved, 'clip')} saved: {out}" if saved else "No new clicks")
     if failed:
-        raise typer.Exit(BAD_INPUT if len(failed) == len(rows) else SOME_FAILED)
+        raise typer.Exit(BAD_INPUT if failed == len(rows) else SOME_FAILED)
 
 
 def _earlier_clicks(samples: "Sheet", out: Path) -> "dict[str, Clicks]":

@@ -32,6 +32,11 @@ def complain(message: str) -> None:
         say(f"error: {line}", stderr=True)
 
 
+def show_address(address: str) -> None:
+    say(f"Open {address}")
+    say("Every edit is saved as it is made. To stop, choose Finish on the page or press Ctrl-C.")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 

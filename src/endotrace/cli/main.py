@@ -6,7 +6,17 @@ import sys
 import typer
 
 from endotrace.batch.failures import explain
-from endotrace.cli import check, click, evaluate, import_camus, reproduce, segment, simulate, train
+from endotrace.cli import (
+    check,
+    click,
+    evaluate,
+    import_camus,
+    reproduce,
+    review,
+    segment,
+    simulate,
+    train,
+)
 from endotrace.cli.console import BAD_INPUT, complain
 
 _THREAD_COUNTS = (
@@ -34,6 +44,7 @@ for command in (
     click.click,
     train.train,
     segment.segment,
+    review.review,
     evaluate.evaluate,
     reproduce.reproduce,
 ):

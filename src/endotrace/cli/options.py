@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 ViewOption = Annotated[
     str, typer.Option(metavar="NAME", help="The view of clips that state none, such as 4CH.")
 ]
+PortOption = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")
+]
+NoBrowserOption = Annotated[
+    bool, typer.Option("--no-browser", help="Only print the page's address.")
+]
 
 
 def with_view(rows: "list[Row]", view: str) -> "list[Row]":

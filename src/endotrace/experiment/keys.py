@@ -12,7 +12,7 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 
 def key_of(modules: Iterable[str], *values: object) -> str:
     """A short digest of `values`, and of the sources of `modules` and all that they import."""
-    text = json.dumps([_source_digest(frozenset(modules)), values], sort_keys=True, default=str)
+    text = json.dumps([source_digest(frozenset(modules)), values], sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -32,7 +32,7 @@ def imported_closure(modules: Iterable[str]) -> set[str]:
 
 
 @cache
-def _source_digest(modules: frozenset[str]) -> str:
+def source_digest(modules: frozenset[str]) -> str:
     files = {_file(module) for module in imported_closure(modules)}
     for folder in {file.parent for file in files}:
         files.update(folder.glob("assets/*"))

@@ -20,7 +20,8 @@ def training_problems(sheet: Sheet) -> Iterator[Problem]:
     """Why the sheet cannot be trained on, as far as that shows without opening a file."""
     if not sheet.training_rows:
         traced = any(row.traced for row in sheet.rows)
-        yield Problem(sheet.path, f"no row is {'marked train' if traced else 'traced'}")
+        untraced = "no row is traced; `endotrace review` lets you trace them in the browser"
+        yield Problem(sheet.path, "no row is marked train" if traced else untraced)
     views = rows_by_view(sheet.training_rows)
     for view, (first, *others) in views.items():
         if all(row.subject == first.subject for row in others):

@@ -8,12 +8,14 @@ from pathlib import Path
 from endotrace.clinical.clip import ClipMeasurement
 from endotrace.clinical.measuring import measure_clip
 from endotrace.data.sequence import Segmentation, Sequence
+from endotrace.errors import InputError
 from endotrace.io import store
 from endotrace.io.fingerprint import checksum
 from endotrace.io.own_outputs import WRITTEN
 from endotrace.outputs import format_1
 from endotrace.outputs.clip import write_clip_outputs
-from endotrace.outputs.corrections import read_correction
+from endotrace.outputs.corrections import Correction, read_correction
+from endotrace.outputs.edits import Edits
 from endotrace.outputs.folder import ClipOutputs
 from endotrace.outputs.receipts import (
     VERSION,
@@ -74,14 +76,12 @@ def deliver(
         new = [n for n in seen if seen[n] != receipt.seen.get(n) or n == receipt.correction]
         correction = read_correction(outputs, new, sequence, receipt)
         # A correction holds on to the proposal that it was made on, whatever the model is now.
-        stored = correction is not None or (same and not receipt.correction)
+        stored = correction is not None or (same and has_models_proposal(receipt))
 
-    held = outputs.accepted_proposal() or (outputs.proposal() if stored else None)
-    proposal = held.on(sequence) if held else propose()
-    sequence, result = edits.for_measuring(sequence), edits.applied_to(sequence, proposal)
-    result = correction.applied_to(sequence, result) if correction else result
-    measurement = measure_clip(sequence, result, columns=order.columns, trained_on=order.trained_on)
-    measurement = replace(measurement, status=edits.status or measurement.status)
+    proposal = proposal_under(edits, outputs, sequence, propose, stored=stored)
+    sequence = edits.for_measuring(sequence)
+    result, measurement = measured(sequence, proposal, edits, correction)
+    measurement = replace(measurement, columns=dict(order.columns), trained_on=order.trained_on)
     kept = [correction.file.name] if correction else []
 
     staged = outputs.staged
@@ -122,3 +122,37 @@ def deliver(
     finally:
         outputs.commit()
     return Delivered(receipt, reused=False)
+
+
+def has_models_proposal(receipt: Receipt) -> bool:
+    """Under corrected or accepted work, the one that is stored may be an earlier model's."""
+    return not (receipt.correction or Edits.model_validate_json(receipt.edits or "{}").held)
+
+
+def proposal_under(
+    edits: Edits,
+    outputs: ClipOutputs,
+    sequence: Sequence,
+    propose: Callable[[], Segmentation],
+    *,
+    stored: bool,
+) -> Segmentation:
+    """The one that was accepted; or else the receipt's, if that is `stored`; or else a new one."""
+    if not edits.held:
+        return outputs.proposal().on(sequence) if stored else propose()
+    if accepted := outputs.accepted_proposal():
+        return accepted.on(sequence)
+    raise InputError(
+        f"{outputs.accepted_proposal_file}: is missing, and the accepted contours rest on it; "
+        f"put it back, or move {outputs.edits_file.name} away too"
+    )
+
+
+def measured(
+    sequence: Sequence, proposal: Segmentation, edits: Edits, correction: Correction | None
+) -> tuple[Segmentation, ClipMeasurement]:
+    """With all that a person has done. `sequence` is as `Edits.for_measuring` gives it."""
+    result = edits.applied_to(sequence, proposal)
+    result = correction.applied_to(sequence, result) if correction else result
+    measurement = measure_clip(sequence, result)
+    return result, replace(measurement, status=edits.status or measurement.status)

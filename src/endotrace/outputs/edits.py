@@ -30,12 +30,13 @@ class Edits(BaseModel):
     traces: dict[int, tuple[tuple[float, float], ...]] = {}
     """By frame, the points of `pins.tracing.outline_through`."""
     pins: tuple[Pin, ...] = ()
+    held: bool = False
+    """Whether they rest on the proposal that was accepted, whatever the model is now."""
 
     def for_the_model(self, sequence: Sequence) -> Sequence:
         """With the view and the scale that the person gave."""
         if self.spacing_mm:
-            notes = tuple(n for n in sequence.notes if not n.startswith("results are in pixels"))
-            notes += ("its scale was set by hand",)
+            notes = (*self._true_notes(sequence.notes), "its scale was set by hand")
             sequence = replace(sequence, spacing_mm=self.spacing_mm, notes=notes)
         return replace(sequence, view=self.view) if self.view else sequence
 
@@ -49,7 +50,10 @@ class Edits(BaseModel):
 
     def applied_to(self, sequence: Sequence, proposal: Segmentation) -> Segmentation:
         """A traced frame keeps to its own points. A model's other frames follow it."""
-        pins = checked_pins(self.pins, sequence.frames.shape, proposal.structures)
+        # A later model may lack a structure that was pinned.
+        pins = [pin for pin in self.pins if pin.structure in proposal.structures]
+        pins = checked_pins(pins, sequence.frames.shape, proposal.structures)
+        proposal = replace(proposal, notes=self._true_notes(proposal.notes))
         if not self.traces and proposal.start != BY_HAND:
             return with_pins(sequence, proposal, pins)
         tracing = traced(sequence, {f: np.array(points) for f, points in self.traces.items()}, pins)
@@ -57,6 +61,10 @@ class Edits(BaseModel):
             return tracing
         others = [pin for pin in pins if pin.frame not in self.traces or pin.structure != CAVITY]
         return with_pins(sequence, proposal, pins_along(tracing, _PINS_PER_TRACE) + others)
+
+    def _true_notes(self, notes: tuple[str, ...]) -> tuple[str, ...]:
+        in_pixels = "results are in pixels"
+        return tuple(note for note in notes if not (self.spacing_mm and note.startswith(in_pixels)))
 
 
 class History(BaseModel):

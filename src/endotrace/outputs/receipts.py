@@ -79,7 +79,7 @@ def read_receipt(path: Path) -> Receipt | None:
 
 
 def recipe_digest(model_file: Path, *, clicks: bool) -> str:
-    return f"{checksum(model_file)} {_source_digest()} clicks={clicks}"
+    return f"{checksum(model_file)} {source_digest()} clicks={clicks}"
 
 
 def path_digest(path: Path) -> str:
@@ -99,7 +99,7 @@ def description_digest(sequence: Sequence) -> str:
 
 
 @cache
-def _source_digest() -> str:
+def source_digest() -> str:
     """The version number would not tell two installs from git apart."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,0 +1,96 @@
+"""`endotrace review`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endotrace.batch.failures import Failure
+from endotrace.cli.console import SOME_FAILED, complain, counted, say, show_address
+from endotrace.cli.options import NoBrowserOption, PortOption, ViewOption, with_view
+from endotrace.errors import InputError
+
+if TYPE_CHECKING:
+    from endotrace.review.keeper import Keeper
+
+
+def review(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SHEET_OR_FOLDER", help="A sample sheet, a folder of clips, or one clip."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `segment` writes.")],
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Without one, trace and train on the page.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="What the page trains; by default the model's, or path."),
+    ] = None,
+    no_clicks: Annotated[
+        bool, typer.Option("--no-clicks", help="Start automatically, ignoring the sheet's clicks.")
+    ] = False,
+    no_movies: Annotated[bool, typer.Option("--no-movies", help="Skip the overlays.")] = False,
+    view: ViewOption = "",
+    port: PortOption = 0,
+    no_browser: NoBrowserOption = False,
+) -> None:
+    """Trace, review and correct clips in the browser.
+
+    It needs no tracings and no model to begin with. Run it again to carry on.
+    """
+    from endotrace.io.sheet import is_sheet, read_sheet, rows_without_sheet
+    from endotrace.outputs.protection import check_outputs
+    from endotrace.outputs.sole_use import sole_use
+    from endotrace.review import accepted
+    from endotrace.review.reviewing import Reviewing
+    from endotrace.review.serving import listening, serve
+    from endotrace.review.study import ReviewBatch, Study
+    from endotrace.settings.method import DEFAULT_METHOD, settings_of
+
+    if not source.exists():
+        raise InputError(f"{source}: no such file or folder")
+    sheet = read_sheet(source, require_files=False) if is_sheet(source) else None
+    rows = with_view(list(sheet.test_rows) if sheet else rows_without_sheet(source), view)
+    if not rows:
+        raise InputError(f"{source}: every row is marked train, so there is nothing to review")
+    batch = ReviewBatch.of(
+        out, model, sheet.path if sheet else None, clicks=not no_clicks, movies=not no_movies
+    )
+    method = method or (batch.model.method if batch.models else DEFAULT_METHOD)
+    settings_of(method)
+    inputs = [source, *(file for row in (sheet.rows if sheet else rows) for file in row.files)]
+    batch.check_paths(rows, inputs)
+    check_outputs([out / accepted.SHEET], inputs)
+    traced = with_view(list(sheet.training_rows) if sheet else [], view)
+
+    with listening(port) as listener, sole_use(out):
+        # Whose each clip's files are is checked in its turn, so that the page opens at once.
+        batch.check_owners([])
+        accepted.check_sheet(out)
+        if batch.models:
+            say(f"Model: {batch.model_file}")
+        desk = Reviewing(Study(tuple(rows), tuple(traced), out, model, method), batch)
+        try:
+            serve(desk, listener, show_address, browser=not no_browser)
+            say("Bringing the outputs up to date", stderr=True)
+        finally:
+            desk.keeper.close()
+    _summarise(desk.keeper, out)
+
+
+def _summarise(keeper: "Keeper", out: Path) -> None:
+    from endotrace.batch.segmenting import Done
+
+    problems = [result.message for result in keeper.results if isinstance(result, Failure)]
+    problems += [text for job, text in keeper.problems.items() if job != "training"]
+    for problem in problems:
+        complain(problem)
+    counts = Counter(r.measurement.status for r in keeper.results if isinstance(r, Done))
+    clips = counted(len(keeper.results), "clip")
+    say(f"Of {clips}, {counts['accepted']} accepted and {counts['rejected']} rejected: {out}")
+    if problems:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,30 @@
+// Users' text reaches the page only as text nodes.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, text = "", className = "") {
+  const made = document.createElement(tag);
+  made.textContent = text;
+  made.className = className;
+  return made;
+}
+
+/** Unchanged text is left alone, so that a screen reader does not repeat it. */
+export function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+/** A canvas's cleared pen, in CSS pixels, at the screen's own resolution. */
+export function freshPen(canvas) {
+  const ratio = globalThis.devicePixelRatio;
+  canvas.width = Math.round(canvas.clientWidth * ratio);
+  canvas.height = Math.round(canvas.clientHeight * ratio);
+  const pen = canvas.getContext("2d");
+  pen.scale(ratio, ratio);
+  pen.lineJoin = "round";
+  return pen;
+}

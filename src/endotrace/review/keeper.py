@@ -1,0 +1,186 @@
+"""Keeping the output folder current while a person works: which job the worker does next."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from endotrace.batch.failures import Failure, explain
+from endotrace.batch.segmenting import Done
+from endotrace.errors import InputError
+from endotrace.review import accepted, jobs
+from endotrace.review.study import ReviewBatch, Study
+from endotrace.review.survey import survey
+from endotrace.review.worker import Worker
+from endotrace.review.worklist import Worklist
+
+_PAUSE_S = 1.5
+"""After an edit, since another is likely to follow."""
+_SURVEYED_AT_ONCE = 50
+_TABLES_EVERY_S = 30
+"""While clips are waiting for their proposals."""
+
+
+class Keeper:
+    def __init__(self, study: Study, batch: ReviewBatch, worklist: Worklist) -> None:
+        self.batch = batch
+        self.listed = accepted.Listed({}, [], [])
+        self.stages: list[str] | None = None
+        """Those that have begun, while a model is being trained."""
+        self.doubts: list[str] = []
+        """Those that the last training had about the tracings."""
+        self.problems: dict[str, str] = {}
+        """By the job that last failed with it: `sheet`, `tables` or `training`."""
+        self.results: list[jobs.Result] = [None] * len(study.rows)
+        self._study, self._worklist, self._worker = study, worklist, Worker()
+        self._surveyed = 0
+        self._edited: dict[int, float] = {}
+        """When each is due."""
+        self._waiting = dict.fromkeys(range(len(study.rows)))
+        self._sheet_stale, self._tables_stale, self._tables_due = True, False, 0.0
+        self._busy, self._closing = True, False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    @property
+    def pending(self) -> int:
+        """Clips whose outputs may be behind; 1 at least until the tables are written too."""
+        with self._changed:
+            behind = self._busy or self._sheet_stale or self._tables_stale
+            return max(len(self._edited.keys() | self._waiting.keys()), behind)
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether the worklist has all that earlier runs left."""
+        return self._surveyed == len(self.results)
+
+    def edited(self, index: int, *, settled: bool) -> None:
+        with self._changed:
+            self._edited[index] = time.monotonic() + (0 if settled else _PAUSE_S)
+            self._changed.notify()
+
+    def train(self) -> None:
+        with self._changed:
+            if self.stages is None:
+                self.stages, self._sheet_stale = [], True
+                self.problems.pop("training", None)
+                self._changed.notify()
+
+    def close(self) -> None:
+        """Write what the edits have made pending. Proposals and training are left for next time."""
+        try:
+            with self._changed:
+                self._closing = True
+                self._tables_stale |= "tables" in self.problems
+                self._sheet_stale |= "sheet" in self.problems
+                if self.stages:
+                    self._worker.stop()
+                self._changed.notify()
+            self._thread.join()
+        finally:
+            self._worker.stop()
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                while not (job := self._next_job()):
+                    self._busy = False
+                    if self._closing:
+                        return
+                    self._changed.wait(_PAUSE_S / 3 if self._edited else None)
+                self._busy = True
+            job()
+
+    def _next_job(self) -> Callable[[], None] | None:
+        now, training = time.monotonic(), self.stages is not None and not self._closing
+        hurry = self._closing or training
+        if due := [index for index, when in self._edited.items() if hurry or when <= now]:
+            del self._edited[due[0]]
+            return partial(self._refresh, due[0], edited=True)
+        if not self.surveyed:
+            return self._survey
+        if self._sheet_stale:
+            self._sheet_stale = False
+            return partial(self._attempt, "sheet", self._write_sheet)
+        idle = self._closing or not self._waiting
+        if self._tables_stale and (idle or training or now >= self._tables_due):
+            self._tables_stale = False
+            return partial(self._attempt, "tables", self._write_tables)
+        if training:
+            return partial(self._attempt, "training", self._train)
+        return None if idle else partial(self._refresh, next(iter(self._waiting)))
+
+    def _attempt(self, name: str, job: Callable[[], None]) -> None:
+        try:
+            job()
+            self.problems.pop(name, None)
+        except Exception as error:
+            self.problems[name] = explain(error)
+        if name == "training":
+            self.stages = None
+
+    def _survey(self) -> None:
+        first, rows = self._surveyed, self._study.rows
+        ids = [row.id for row in rows[first : first + _SURVEYED_AT_ONCE]]
+        found = survey(self._study.folder, ids)
+        with self._changed:
+            for index, own in enumerate(found, first):
+                if own.result and index in self._waiting:
+                    self._record(index, own.result)
+                if own.owed:
+                    self._edited.setdefault(index, 0)
+            self._surveyed += len(ids)
+            # Clips that have no proposal yet go before those that only need checking.
+            self._waiting = dict.fromkeys(
+                sorted(self._waiting, key=lambda k: bool(self.results[k]))
+            )
+
+    def _refresh(self, index: int, *, edited: bool = False) -> None:
+        row, before = self._study.rows[index], self.results[index]
+        try:
+            result = self._worker.run(jobs.refresh, self.batch, row)
+        except InputError as error:
+            result = Failure(f"{row.image}: {error}")
+        with self._changed:
+            self._waiting.pop(index, None)
+            self._record(index, result)
+            self._tables_stale |= any(isinstance(own, Done) for own in self.results)
+            self._sheet_stale |= edited or any(map(_is_decided, (before, result)))
+
+    def _record(self, index: int, result: jobs.Result) -> None:
+        self.results[index] = result
+        if index in self._edited:
+            return  # The worklist has something newer.
+        if isinstance(result, Done):
+            self._worklist.measured(index, result.measurement)
+        elif result:
+            self._worklist.unmeasured(index, "failed", problem=result.message)
+        else:
+            traced = self._study.rows[index] in self._study.traced_rows
+            self._worklist.unmeasured(index, "given" if traced else "untraced")
+
+    def _write_sheet(self) -> None:
+        study = self._study
+        self.listed = self._worker.run(accepted.write_sheet, study.folder, study.traced_rows)
+
+    def _write_tables(self) -> None:
+        try:
+            self._worker.run(jobs.write_tables, self.batch, self._study.rows, self.results)
+        finally:
+            self._tables_due = time.monotonic() + _TABLES_EVERY_S
+
+    def _train(self) -> None:
+        study = self._study
+        self.stages = stages = ["reading the tracings"]
+        file, self.doubts = self._worker.run(
+            jobs.train, study.folder, study.method, hear=stages.append
+        )
+        self.batch = self.batch.with_trained(file, study.given_model)
+        with self._changed:
+            order = sorted(range(len(self.results)), key=lambda k: _is_decided(self.results[k]))
+            self._waiting = dict.fromkeys(order)
+
+
+def _is_decided(result: jobs.Result) -> bool:
+    return isinstance(result, Done) and result.measurement.status in ("accepted", "rejected")

@@ -1,0 +1,165 @@
+"""One clip in memory with its proposal, so that an edit has only to be measured and saved."""
+
+import hashlib
+import threading
+from dataclasses import dataclass, replace
+
+from endotrace.batch.failures import explain
+from endotrace.clinical.clip import ClipMeasurement
+from endotrace.data.sequence import BY_HAND, Segmentation, Sequence
+from endotrace.errors import InputError
+from endotrace.io import store
+from endotrace.io.row import Row
+from endotrace.outputs.corrections import Correction, read_correction
+from endotrace.outputs.delivery import has_models_proposal, measured, proposal_under
+from endotrace.outputs.edits import Edits, History, read_history, write_history
+from endotrace.outputs.folder import ClipOutputs
+from endotrace.outputs.receipts import VERSION, Proposal, description_digest, pixel_digest
+from endotrace.pins.pin import checked_pins
+from endotrace.review.cine import Cine
+from endotrace.review.operations import DRAWING, Accept, MovePin, Operation
+from endotrace.review.study import ReviewBatch
+
+
+class NotSavedError(Exception):
+    """An edit was sound, but could not be written."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Ground:
+    """What edits are made on."""
+
+    key: tuple[object, ...]
+    sequence: Sequence
+    proposal: Segmentation
+    correction: Correction | None
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A clip as its edits leave it."""
+
+    history: History
+    sequence: Sequence
+    result: Segmentation
+    measurement: ClipMeasurement
+    correction: Correction | None
+    stamp: str
+    """Changes whenever the contours or the figures may have."""
+
+    @property
+    def obstacle(self) -> str:
+        """Why it cannot be accepted."""
+        areas, (ed, es) = self.measurement.areas, self.measurement.ends
+        if self.result.start == BY_HAND and len(areas) > 1 and not (ed and all(areas[ed + es] > 0)):
+            return "trace both end-diastole and end-systole first"
+        if not (areas > 0).any():
+            return "no frame has a contour"
+        if ed and areas[es].mean() > areas[ed].mean():
+            return "the cavity is larger at ES than at ED; move them, or correct the walls"
+        return ""
+
+
+class OpenClip:
+    def __init__(self, row: Row, batch: ReviewBatch) -> None:
+        self.row, self.sequence = row, batch.load(row)
+        self.cine = Cine(self.sequence)
+        self._outputs = ClipOutputs(batch.folder, row.id)
+        self._pixels = pixel_digest(self.sequence)
+        self._lock = threading.Lock()
+        self._correction: tuple[str, str] | None = None
+        self._ground: _Ground | None = None
+        self._shown: Shown | None = None
+
+    def shown(self, batch: ReviewBatch) -> Shown:
+        with self._lock:
+            receipt = self._outputs.receipt()
+            if receipt and receipt.pixels == self._pixels and (name := receipt.correction):
+                self._correction = name, receipt.seen[name]
+            else:
+                self._correction = None
+            self._shown = self._after(self._history(), batch)
+            return self._shown
+
+    def has_unmeasured_files(self) -> bool:
+        """Whether another program has changed its outputs since they were last read."""
+        receipt = self._outputs.receipt()
+        return bool(receipt and self._outputs.users_files(receipt, self.row.files) != receipt.seen)
+
+    def edit(self, operation: Operation, batch: ReviewBatch) -> Shown:
+        """It is applied to the saved edits, and is saved only if its result can be measured."""
+        if self._shown is None:
+            self.shown(batch)
+        with self._lock:
+            before = self._history()
+            ground = self._ground_of(before.now, batch)
+            self._check(operation, before, ground, batch)
+            after = operation.on(before, ground.sequence)
+            shown = self._after(after, batch, accepting=isinstance(operation, Accept))
+            try:
+                if isinstance(operation, Accept) and not before.now.held:
+                    store.save(Proposal.of(ground.proposal), self._outputs.accepted_proposal_file)
+                if after != before:
+                    write_history(self._outputs.edits_file, after)
+            except OSError as error:
+                self._ground = ground
+                raise NotSavedError(explain(error, self._outputs.edits_file)) from None
+            self._shown = shown
+            return shown
+
+    def _check(
+        self, operation: Operation, history: History, ground: _Ground, batch: ReviewBatch
+    ) -> None:
+        if ground.correction and isinstance(operation, DRAWING):
+            raise InputError(f"{ground.correction.file.name} was corrected in another program")
+        if isinstance(operation, MovePin) and operation.new:
+            checked_pins([operation.new], self.sequence.frames.shape, ground.proposal.structures)
+        if isinstance(operation, Accept):
+            shown = self._after(history, batch)
+            if shown.stamp != operation.stamp:
+                raise InputError("this clip has changed since it was shown; look at it again")
+            if shown.obstacle:
+                raise InputError(shown.obstacle)
+
+    def _history(self) -> History:
+        history = read_history(self._outputs.edits_file) or History(pixels=self._pixels)
+        if history.pixels != self._pixels:
+            self._outputs.edits(self._pixels)  # which says what to do about it
+        return history
+
+    def _after(self, history: History, batch: ReviewBatch, *, accepting: bool = False) -> Shown:
+        edits = history.now
+        ground = self._ground_of(edits, batch, accepting=accepting)
+        stamp = hashlib.sha256(repr((ground.key, edits)).encode()).hexdigest()
+        if self._shown and self._shown.stamp == stamp:
+            return replace(self._shown, history=history)
+        sequence = edits.for_measuring(ground.sequence)
+        if len(sequence.frames) > 1 and sequence.ed_frame == sequence.es_frame is not None:
+            raise InputError("ED and ES cannot be the same frame")
+        result, measurement = measured(sequence, ground.proposal, edits, ground.correction)
+        return Shown(history, sequence, result, measurement, ground.correction, stamp)
+
+    def _ground_of(self, edits: Edits, batch: ReviewBatch, *, accepting: bool = False) -> _Ground:
+        """While `accepting`, the proposal that is to be held is the one in memory."""
+        recipe = "" if edits.held or self._correction else batch.recipe
+        key = recipe, edits.held, edits.view, edits.spacing_mm, self._correction
+        if self._ground and self._ground.key == key:
+            return self._ground
+        proposer, receipt = batch.proposer(self.sequence, edits), self._outputs.receipt()
+        sequence, correction = proposer.sequence, None
+        if accepting and self._ground:
+            self._ground = replace(self._ground, key=key, sequence=sequence)
+            return self._ground
+        if receipt and self._correction:
+            if receipt.version < VERSION:
+                raise InputError(f"{self._correction[0]}: it opens once it has been measured")
+            correction = read_correction(self._outputs, [self._correction[0]], sequence, receipt)
+        made_from = proposer.recipe, self._pixels, description_digest(sequence), VERSION
+        stored = correction is not None or bool(
+            receipt
+            and (receipt.recipe, receipt.pixels, receipt.description, receipt.version) == made_from
+            and has_models_proposal(receipt)
+        )
+        proposal = proposal_under(edits, self._outputs, sequence, proposer.propose, stored=stored)
+        self._ground = _Ground(key, sequence, proposal, correction)
+        return self._ground

@@ -1,0 +1,73 @@
+"""All that the page draws of one clip, as JSON. Frames count from 0; points are (row, column)."""
+
+import base64
+import math
+from typing import Any
+
+import numpy as np
+
+from endotrace.clinical.figures import clip_figures, volume_curve
+from endotrace.data.sequence import BY_HAND, Sequence
+from endotrace.data.views import APICAL_VIEWS
+from endotrace.review.cine import Cine
+from endotrace.review.open_clip import OpenClip, Shown
+
+Json = dict[str, Any]
+
+
+def film(sequence: Sequence, cine: Cine) -> Json:
+    count, height, width = sequence.frames.shape
+    return {
+        "id": sequence.id,
+        "frames": count,
+        "height": height,
+        "width": width,
+        "aspect": sequence.spacing[1] / sequence.spacing[0],
+        "times": None if sequence.times_ms is None else sequence.times_ms.tolist(),
+        "blank": cine.is_blank,
+    }
+
+
+def scene(clip: OpenClip, shown: Shown) -> Json:
+    sequence, measurement, history = shown.sequence, shown.measurement, shown.history
+    edits, (ed, es) = history.now, measurement.ends
+    volumes = volume_curve(measurement)
+    in_ml = bool(np.isfinite(volumes).any())
+    return film(sequence, clip.cine) | {
+        "stamp": shown.stamp,
+        "subject": sequence.subject,
+        "view": sequence.view,
+        "apical": sequence.view in APICAL_VIEWS,
+        "pixelMm": sequence.spacing_mm[0] if sequence.spacing_mm else None,
+        "fileHasScale": clip.sequence.spacing_mm is not None,
+        "tracedInSheet": clip.row.traced,
+        "byHand": shown.result.start == BY_HAND,
+        "correction": shown.correction.file.name if shown.correction else "",
+        "status": edits.status,
+        "obstacle": shown.obstacle,
+        "walls": {
+            name: {"points": _packed(own.points), "spread": _packed(own.spread)}
+            for name, own in shown.result.contours.items()
+        },
+        "pins": [pin for pin in edits.pins if pin.structure in shown.result.contours],
+        "traces": edits.traces,
+        "ed": ed or [frame for frame in [sequence.ed_frame] if frame is not None],
+        "es": es or [frame for frame in [sequence.es_frame] if frame is not None],
+        "curve": [finite(size) for size in (volumes if in_ml else measurement.areas)],
+        "curveName": "Volume, ml" if in_ml else f"Area, {measurement.unit}²",
+        "figures": {name: finite(value) for name, value in clip_figures(measurement).items()},
+        "flags": measurement.flags if (measurement.areas > 0).sum() > 1 else sequence.flags,
+        "notes": measurement.notes if (measurement.areas > 0).any() else sequence.notes,
+        "canUndo": bool(history.undo),
+        "canRedo": bool(history.redo),
+        "canStartAgain": bool(edits.pins or edits.traces or edits.held),
+    }
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _packed(values: np.ndarray) -> str:
+    """Little-endian float32, in base 64: as decimals, they would take longer than the measuring."""
+    return base64.b64encode(values.astype("<f4").tobytes()).decode()

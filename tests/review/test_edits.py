@@ -1,0 +1,165 @@
+"""Edits, and the outputs that follow from them, with no server."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import edit_rows, read_rows, run, write_subject
+
+import endotrace
+from endotrace.batch.segmenting import Done
+from endotrace.errors import InputError
+from endotrace.io.loading import load_labels
+from endotrace.io.nifti_writer import write_nifti
+from endotrace.review import accepted, jobs
+from endotrace.review.open_clip import OpenClip
+from endotrace.review.operations import OPERATIONS
+from endotrace.review.study import ReviewBatch
+
+OUT = Path("out")
+
+
+class Work:
+    def __init__(self, model="model.h5"):
+        self.sheet = endotrace.read_sheet("samples.csv")
+        self.rows = {row.id: row for row in self.sheet.rows}
+        self.given = model and Path(model)
+        self.batch = ReviewBatch.of(OUT, self.given, self.sheet.path, clicks=True, movies=False)
+
+    def shown(self, name):
+        return OpenClip(self.rows[name], self.batch).shown(self.batch)
+
+    def do(self, name, do, **fields):
+        fields |= {"stamp": self.shown(name).stamp} if do == "accept" and not fields else {}
+        operation = OPERATIONS.validate_json(json.dumps({"do": do} | fields))
+        shown = OpenClip(self.rows[name], self.batch).edit(operation, self.batch)
+        assert isinstance(result := self.refresh(name), Done | None), result
+        return shown
+
+    def refresh(self, name):
+        return jobs.refresh(self.batch, self.rows[name])
+
+    def pin(self, name):
+        row, column = self.shown(name).result.contours["cavity"].points[3].max(axis=0)
+        return self.do(name, "pin", new=[3, row + 3, column - 20])
+
+    def mask(self, name):
+        return load_labels(OUT / f"{name}.nii.gz", self.batch.load(self.rows[name]))
+
+    def listed(self):
+        return accepted.write_sheet(OUT, self.sheet.training_rows)
+
+    def retrain(self):
+        self.listed()
+        file, _ = jobs.train(OUT, "mean-shape", print)
+        self.batch = self.batch.with_trained(file, self.given)
+
+
+def segment(model="model.h5"):
+    result = run(
+        "segment", "samples.csv", "--model", model, "--out", OUT, "--no-movies", "--jobs=1"
+    )
+    assert result.status == 0, result.errors
+    return result
+
+
+def test_retraining_changes_proposals_and_never_accepted_work(lab):
+    given, work = Path("model.h5").read_bytes(), Work()
+    proposed = work.shown("s3").result.labels
+    work.pin("s3")
+    kept, other = work.do("s3", "accept"), work.pin("s4")
+    work.retrain()
+    assert work.batch.model.subjects == {"s0", "s1", "s2", "s3"}
+    assert Path("model.h5").read_bytes() == given
+    assert Work().batch.model_file == OUT / "models/model-1.h5"
+
+    with pytest.raises(InputError, match="changed since it was shown"):
+        work.do("s4", "accept", stamp=other.stamp)
+    for refresh in (
+        lambda: [*map(work.refresh, ["s3", "s4"])],
+        lambda: segment(work.batch.model_file),
+    ):
+        refresh()
+        assert np.array_equal(work.mask("s3"), kept.result.labels)
+        assert np.array_equal(work.mask("s4"), work.shown("s4").result.labels)
+        assert not np.array_equal(work.mask("s4"), other.result.labels)
+
+    assert work.do("s3", "start-again").measurement.status == "proposed"
+    assert not np.array_equal(work.mask("s3"), proposed)
+    assert work.listed().subjects == {"4CH": ["s0", "s1", "s2"]}
+    assert work.do("s3", "undo").measurement.status == "accepted"
+    assert np.array_equal(work.mask("s3"), kept.result.labels)
+
+
+def test_what_segment_left_is_reviewed_without_its_model(lab):
+    segment()
+    work = Work(None)
+    before = work.mask("s3")
+    assert work.refresh("s3").reused
+    assert np.array_equal(work.shown("s3").result.labels, before)
+    pinned = work.pin("s3")
+    assert "3 clips already up to date" in segment().out
+    assert np.array_equal(work.mask("s3"), pinned.result.labels)
+
+
+def test_a_view_that_the_model_lacks_is_traced_and_waits_for_a_second_subject(lab):
+    work = Work()
+    for name, waiting in (("s3", ["2CH"]), ("s4", [])):
+        assert not work.do(name, "view", view="a2c").result.labels.any()
+        for frame, apex in ((3, 30), (0, 45)):
+            work.do(name, "trace", frame=frame, points=[[100, 50], [100, 90], [apex, 70]])
+        assert work.do(name, "accept").measurement.areas[3] > 0
+        assert work.listed().waiting == waiting
+        assert (name in [row["id"] for row in read_rows(OUT / "accepted.csv")]) == (not waiting)
+    mask = work.mask("s3")
+    segment()
+    assert np.array_equal(work.mask("s3"), mask)
+
+
+def test_swapped_ends_cannot_be_accepted(lab):
+    work = Work()
+    work.do("s3", "ends", ed_frame=0, es_frame=3)
+    with pytest.raises(InputError, match="larger at ES"):
+        work.do("s3", "accept")
+
+
+def test_another_programs_correction_is_shown_and_accepted_but_not_pinned(lab):
+    segment()
+    work = Work()
+    labels = work.mask("s3")
+    labels[1] = np.roll(labels[1], 4, axis=0)
+    write_nifti(OUT / "s3.nii.gz", labels, work.batch.load(work.rows["s3"]))
+    assert OpenClip(work.rows["s3"], work.batch).has_unmeasured_files()
+    work.refresh("s3")
+    assert np.array_equal(work.shown("s3").result.labels, labels)
+    with pytest.raises(InputError, match="another program"):
+        work.pin("s3")
+    work.do("s3", "accept")
+    work.listed()
+    row = endotrace.read_sheet(OUT / "accepted.csv").rows[-1]
+    tracing = endotrace.load_tracing(row, endotrace.load_sequence(row))
+    assert tracing.traced_frames.tolist() == [0, 1, 3]
+    assert np.array_equal(tracing.labels[1], labels[1])
+
+
+def test_the_sheets_own_tracings_are_learned_from_unless_rejected(lab):
+    edit_rows(split="")
+    edit_rows("s0", id="=1+1", subject="007")
+    work = Work(None)
+    work.do("s1", "reject")
+    work.listed()
+    rows = endotrace.read_sheet(OUT / "accepted.csv").rows
+    assert list(rows) == [row for row in work.sheet.rows if row.id != "s1"]
+
+
+def test_edits_are_kept_and_not_applied_when_the_clip_changes(lab):
+    work = Work()
+    work.do("s3", "accept")
+    edits = (OUT / "review/s3.json").read_bytes()
+    write_subject(4, "images/s3.nii.gz", "masks/s3.nii.gz")
+    with pytest.raises(InputError, match="other pixels"):
+        work.shown("s3")
+    assert "other pixels" in work.refresh("s3").message
+    assert "s3" not in work.listed().subjects["4CH"]
+    assert (OUT / "review/s3.json").read_bytes() == edits
