@@ -221,3 +221,13 @@ def test_a_file_beside_the_scores_is_replaced_only_as_it_was_written(lab, plots,
         (lab / name).unlink()
         assert run(*EVALUATE, "masks").status == 0
         (lab / name).write_bytes((lab / name).read_bytes() + b"edited")
+
+
+def test_with_only_training_subjects_there_is_no_agreement(lab, plots):
+    plots.update(FIGURES)
+    write_rows("samples.csv", [row | {"split": ""} for row in read_rows("samples.csv")[:3]])
+    run(*SEGMENT)
+    result = run(*EVALUATE, "out")
+    assert (result.status, read_rows("scores_agreement.csv")) == (0, [])
+    assert "Dice" not in result.out
+    assert not list(lab.glob("*.png"))

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 from commands import edit_rows, write_lab
+from snakemake.utils import update_config
 from workflow_runs import ROOT
 
 from endotrace.data.sequence import Sequence
@@ -211,6 +212,11 @@ def test_a_rows_orientation_and_body_size_reach_its_results_alone(lab, column, v
     assert getattr(store.load(Sequence, tmp_path / "clip.h5"), column) == value
 
 
-def test_a_later_overlay_can_drop_a_variant():
-    config = RunConfig.parse({"methods": "path", "variants": {"a": None, "b": {"base": "path"}}})
-    assert list(config.method_settings()) == ["path", "b"]
+def test_the_biplane_overlay_sets_one_unet_beside_its_methods_and_uses_no_clicks(monkeypatch):
+    monkeypatch.setenv("ENDOTRACE_DATA", "data")
+    config = {}
+    for name in ("config", "unet", "camus-biplane"):
+        update_config(config, yaml.safe_load((ROOT / f"config/{name}.yaml").read_text()))
+    settings = RunConfig.parse(config).method_settings()
+    assert list(settings) == ["path", "paper", "u-net-automatic"]
+    assert not any(one.start.clicks for one in settings.values())

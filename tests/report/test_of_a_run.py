@@ -63,7 +63,7 @@ def test_an_untraced_case_carries_its_beats_flags(page, finished):
 
 
 def test_the_tables_name_each_measure_in_words(page):
-    assert '<td data-label="measure">Ejection fraction</td>' in page
+    assert "<summary>Ejection fraction, in points</summary>" in page
     assert "ef_percent" not in page
 
 
@@ -71,6 +71,25 @@ def test_no_table_is_too_wide_to_read(page):
     widths = [head.count("<th>") for head in re.findall("<thead>.*?</thead>", page)]
     assert len(widths) > 3
     assert max(widths) <= 13
+
+
+def test_the_page_shows_the_tables_agreement_and_only_plots_with_points(page, finished):
+    tables = finished / "results/tables"
+    row = next(r for r in read_rows(tables / "agreement.csv") if r["measure"] == "gls_percent")
+    strain = page.partition("<summary>Longitudinal strain")[2]
+    assert re.search(r'data-label="bias">([^<]*)', strain)[1] == f"{float(row['bias']):+z.1f}"
+    assert f">{read_rows(tables / 'by_ef_band.csv')[0]['band']}</td>" in page
+    assert "plots of strain" in page
+    assert "plots of volumes" not in page
+
+
+def test_the_table_of_subjects_has_each_one_tested(finished):
+    rows = read_rows(finished / "results/tables/subjects.csv")
+    assert list(rows[0])[:5] == ["method", "repeat", "fold", "subject", "ef_percent"]
+    clips = read_rows(finished / "results/tables/measurements.csv")[:3]
+    assert {r["subject"]: r["ef_percent"] for r in rows} == {
+        r["subject"]: r["ef_percent"] for r in clips
+    }
 
 
 def test_snakemakes_own_report_has_the_same_captions(page, finished):

@@ -5,6 +5,8 @@ rule comparison:
     output:
         scores=list(figure_files("comparison", "Comparison").values()),
         agreement=list(figure_files("bland_altman", "Comparison").values()),
+        volumes=list(figure_files("bland_altman_volumes", "Comparison").values()),
+        strain=list(figure_files("bland_altman_strain", "Comparison").values()),
     log:
         RESULTS / "logs/comparison.log",
     threads: 1

@@ -10,6 +10,8 @@ rule report:
             *expand(RESULTS / "figures/{name}.png", name=results.figures),
             rules.comparison.output.scores[0],
             rules.comparison.output.agreement[0],
+            rules.comparison.output.volumes[0],
+            rules.comparison.output.strain[0],
             *expand(rules.sweep.output.png, name=plan.config.sweeps),
         ],
     output:

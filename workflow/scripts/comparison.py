@@ -10,4 +10,7 @@ with logged(snakemake):
     metrics = metrics_table(scores)
     summary = summary_table(metrics, seed=snakemake.params.seed)
     save_figure(comparison_figure(metrics, summary), *snakemake.output.scores)
-    save_figure(bland_altman_figure(clinical_pairs(scores)), *snakemake.output.agreement)
+    pairs = clinical_pairs(scores)
+    save_figure(bland_altman_figure(pairs), *snakemake.output.agreement)
+    save_figure(bland_altman_figure(pairs, "volumes"), *snakemake.output.volumes)
+    save_figure(bland_altman_figure(pairs, "strain"), *snakemake.output.strain)

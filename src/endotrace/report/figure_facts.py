@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from endotrace.evaluation.measures import BIPLANE
 from endotrace.evaluation.pairs import is_flagged
 from endotrace.evaluation.summary import cavity_rows
 from endotrace.experiment.outcome import Outcomes
@@ -53,14 +54,15 @@ class FigureFacts:
         facts = _scored(self._metrics(sweep.variants()))
         return facts | {"setting": sweep.setting}
 
-    @cached_property
-    def agreement(self) -> dict[str, Any]:
-        """Of the Bland-Altman plots, which leave out a measure that no tracing gives."""
-        pairs = clinical_pairs(load_scores(self.score_files[name] for name in self.compared))
-        given = {measure.title: rows for measure, rows in plotted(pairs, "function").items()}
+    def agreement(self, kind: str) -> dict[str, Any]:
+        """Of one kind's Bland-Altman plots, which leave out a measure that no tracing gives."""
+        given = {measure.title: rows for measure, rows in plotted(self._pairs, kind).items()}
+        views = [set(rows["view"]) for rows in given.values()]
         found = [rows[rows["difference"].notna()] for rows in given.values()]
         return {
-            "measures": [name for name, rows in given.items() if len(rows)],
+            "measures": list(given),
+            "biplane": any(BIPLANE in shown for shown in views),
+            "only_biplane": {BIPLANE} in views,
             "limits": any(_has_spread(rows, ["method", "view"]) for rows in found),
             "flagged": any(is_flagged(rows).any() for rows in found),
             "failures": any(rows["difference"].isna().any() for rows in given.values()),
@@ -75,6 +77,10 @@ class FigureFacts:
     def simulated(self) -> bool:
         """Whether any test sequence is."""
         return any(one.columns.get("source") == "simulated" for one in self.outcomes.everyone)
+
+    @cached_property
+    def _pairs(self) -> pd.DataFrame:
+        return clinical_pairs(load_scores(self.score_files[name] for name in self.compared))
 
     def _metrics(self, methods: Iterable[str]) -> pd.DataFrame:
         return load_metrics(self.score_files[method] for method in methods)

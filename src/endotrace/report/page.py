@@ -49,6 +49,7 @@ def write_report(
     measurements: pd.DataFrame,
     summary: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
+    agreement: Mapping[str, pd.DataFrame] | None = None,
     claims: pd.DataFrame | None = None,
     comparison: ReportFigure | None = None,
     figures: Sequence[ReportFigure] = (),
@@ -56,9 +57,9 @@ def write_report(
     seed: int,
     checksums: Mapping[str, str],
 ) -> None:
-    """Write one HTML file that needs no other. `tables` are by title; `checksums` are SHA-256.
+    """Write one HTML file that needs no other. `tables` and `agreement` are by title.
 
-    The methods are ranked by `summary`, beside its plot `comparison`.
+    The methods are ranked by `summary`, beside its plot `comparison`. `checksums` are SHA-256.
     Cases are ranked by the default method if it was run, and otherwise by the first.
     """
     rank_by = DEFAULT_METHOD if DEFAULT_METHOD in outcomes else next(iter(outcomes))
@@ -87,6 +88,7 @@ def write_report(
         ranking=_ranking(summary),
         comparison=comparison,
         tables={title: readable(table) for title, table in tables.items() if len(table)},
+        agreement=agreement,
         figures=figures,
         layers=_layers(list(outcomes), rank_by),
         tracing_layer=TRACING,

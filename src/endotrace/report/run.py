@@ -8,14 +8,16 @@ from typing import Any
 
 import pandas as pd
 
+from endotrace.evaluation.agreement_text import agreement_text, ef_band_text
+from endotrace.evaluation.measures import MEASURES
 from endotrace.evaluation.metrics import METRIC_COLUMNS, RUN_COLUMNS
 from endotrace.experiment.outcome import Outcomes
 from endotrace.experiment.scores import Scores
 from endotrace.experiment.tables import comparison_tables
 from endotrace.io.fingerprint import stored_files
 from endotrace.io.sheet import read_sheet
+from endotrace.plots.bland_altman import FIGURES
 from endotrace.report.captions import caption_of
-from endotrace.report.clinical_tables import clinical_tables
 from endotrace.report.design import Design
 from endotrace.report.drawn import Drawn
 from endotrace.report.page import ReportFigure, write_report
@@ -28,7 +30,12 @@ _TABLE_TITLES = {
     "by_group": "By the sheet's columns",
 }
 """The page shows these of `comparison_tables`, in this order, where they have rows."""
-_FIGURE_TITLES = {"comparison": "Scores by subject", "bland_altman": "Bland-Altman plots"}
+_FIGURE_TITLES = {
+    "comparison": "Scores by subject",
+    "bland_altman": "Bland-Altman plots",
+    "bland_altman_volumes": "Bland-Altman plots of volumes",
+    "bland_altman_strain": "Bland-Altman plots of strain",
+}
 
 
 def write_run_report(
@@ -53,10 +60,12 @@ def write_run_report(
     further = {Path(file).stem: pd.read_csv(file) for file in analyses}
     claims, metrics, summary = further.pop("claims", None), tables["metrics"], tables["summary"]
     titled = {title: tables[name] for name, title in _TABLE_TITLES.items()}
-    titled |= clinical_tables(tables["agreement"])
     if metrics["structure"].nunique() == 1:
         del titled[_TABLE_TITLES["by_structure"]]
     captioned = dict(_figure(Path(png), captions, drawn) for png in figures)
+    for name, kind in FIGURES.items():
+        if not drawn.facts.agreement(kind)["measures"]:
+            del captioned[name]
     write_report(
         path,
         design=design,
@@ -65,6 +74,7 @@ def write_run_report(
         measurements=tables["measurements"],
         summary=summary[summary["method"].isin(outcomes)],
         tables=titled | {name.capitalize(): table for name, table in further.items()},
+        agreement=_agreement_tables(tables),
         claims=claims,
         comparison=captioned.pop("comparison"),
         figures=list(captioned.values()),
@@ -83,6 +93,19 @@ def without_other_columns(scores: Scores, columns: list[str]) -> Scores:
         clips.append(replace(clip, ours=replace(clip.ours, columns=cells)))
     metrics = {name: values for name, values in scores.metrics.items() if name in kept}
     return replace(scores, metrics=metrics, clips=clips)
+
+
+def _agreement_tables(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """By title: one for each measure, with the ejection fraction's bands after its own."""
+    agreement, titled = tables["agreement"], {}
+    for column, rows in agreement.groupby(
+        agreement["measure"].str.removeprefix("biplane_"), sort=False
+    ):
+        title, unit, _ = MEASURES[str(column)]
+        titled[f"{title}, in {unit}"] = agreement_text(rows).drop(columns="measure")
+        if column == "ef_percent":
+            titled[f"{title} by band, in {unit}"] = ef_band_text(tables["by_ef_band"])
+    return titled
 
 
 def _figure(png: Path, captions: Path, drawn: Drawn) -> tuple[str, ReportFigure]:
