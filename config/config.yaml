@@ -29,5 +29,5 @@ sweeps: {} # such as {length: {methods: [paper], setting: level_set.length_weigh
 reference: null # of the paired differences; null is paper, else path, else the first method
 group_by: [] # columns of the sheet by which to group the results
 report_columns: [] # further columns to show on report.html's cases; it leaves out all others
-movies: true # overlay movies of path, or else of the first method
+movies: true # movies and subjects' pages of path, or else of the first method
 batch: 1 # sequences per segmentation job; raise it where start-up outweighs the work

@@ -46,6 +46,7 @@ def test_a_run_makes_every_figure_and_table(finished):
     assert min(dice["paper"], dice["path"]) > 0.85
     assert "simulated" in (results / "report.html").read_text("utf-8")
     assert len(list(results.glob("segmentations/path/*_overlay.mp4"))) == 3
+    assert len(list(results.glob("segmentations/path/subjects/*.pdf"))) == 3
 
 
 def test_the_claims_agree_with_the_metrics(finished):

@@ -98,6 +98,7 @@ def _view(clip: ClipMeasurement, stills: Stills | None) -> View:
         curves = {f"Area ({unit})": np.where(clip.areas > 0, clip.areas * factor, np.nan)}
     if np.isfinite(strains).any():
         curves["GLS (%)" if strain_column(clip) == "gls_percent" else "GCS (%)"] = strains
+    curves = {label: values for label, values in curves.items() if np.isfinite(values).sum() > 1}
     if clip.times_ms is None or len(clip.areas) <= 2:
         along, places = "Frame", np.arange(len(clip.areas)) + 1.0
     else:

@@ -98,7 +98,7 @@ def _draw_view(sheet: _Sheet, top: float, view: View) -> None:
     else:
         absent = "No pictures: this clip was segmented without movies."
         sheet.text(_MARGIN + _SIDE, top + _SIDE / 2, absent, ha="center", color=GREY)
-    curves = {label: y for label, y in view.curves.items() if np.isfinite(y).sum() > 1}
+    curves = view.curves
     for place, (label, values) in enumerate(curves.items()):
         step = (_SIDE - _BELOW_CURVES + 2 * _GAP) / len(curves)
         width = WIDTH - _MARGIN - _CURVES_LEFT
@@ -168,7 +168,7 @@ def _draw_key(sheet: _Sheet, top: float, views: list[View]) -> None:
     marks = [Line2D([], [], color=ORANGE, marker=m, ls="", ms=3.5) for m in _MARKS.values()]
     for handles, names, x in (
         (lines, [name for name, _ in walls], _MARGIN),
-        (marks * any(view.ends[0] for view in views), list(_MARKS), _CURVES_LEFT),
+        (marks * any(view.curves and view.ends[0] for view in views), list(_MARKS), _CURVES_LEFT),
     ):
         if handles:
             sheet.figure.legend(
