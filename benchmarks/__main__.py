@@ -25,6 +25,8 @@ ON_REQUEST = {
     "workflow-cores": "workflow:cores",
     "segment-cores": "segment_command:cores",
     "long-clip": "segment_command:long_clip",
+    "review": "review:review",
+    "worklist": "review:worklist",
 }
 
 

@@ -69,6 +69,7 @@ def test_only_the_page_and_the_study_are_served(ask, path):
         ('{"do": "pin", "new": [0, NaN, 1]}', 400),
         ('{"do": "pin", "new": [4, 1, 1]}', 422),
         ('{"do": "pin", "new": [0, 1, 1, "liver"]}', 422),
+        ('{"do": "pin", "new": [0, 1, 1]}', 422),
         ('{"do": "ends", "ed_frame": 9}', 422),
         ('{"do": "ends", "ed_frame": 0}', 422),
         ('{"do": "trace", "frame": 0, "points": [[1, 1], [2, 2], [3, 3]]}', 422),

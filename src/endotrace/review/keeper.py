@@ -75,11 +75,11 @@ class Keeper:
                 self._tables_stale |= "tables" in self.problems
                 self._sheet_stale |= "sheet" in self.problems
                 if self.stages:
-                    self._worker.stop()
+                    self._worker.interrupt()
                 self._changed.notify()
             self._thread.join()
         finally:
-            self._worker.stop()
+            self._worker.close()
 
     def _work(self) -> None:
         while True:

@@ -114,6 +114,8 @@ class OpenClip:
             raise InputError(f"{ground.correction.file.name} was corrected in another program")
         if isinstance(operation, MovePin) and operation.new:
             checked_pins([operation.new], self.sequence.frames.shape, ground.proposal.structures)
+            if ground.proposal.start == BY_HAND and operation.new.frame not in history.now.traces:
+                raise InputError("this frame has no wall to pin; trace it first")
         if isinstance(operation, Accept):
             shown = self._after(history, batch)
             if shown.stamp != operation.stamp:

@@ -52,13 +52,13 @@ class Reviewing:
         try:
             clip = self._shelf.get(index)
             shown = clip.shown(self.keeper.batch)
-            if clip.has_unmeasured_files():
+            if clip.has_unmeasured_files() or self._worklist.status(index) == "failed":
                 self.keeper.edited(index, settled=True)
         except Exception as error:
             problem = explain(error, self.rows[index].image)
             self._worklist.unmeasured(index, "failed", problem=problem)
             raise InputError(problem) from None
-        if self._worklist.is_waiting(index) and shown.result.start != BY_HAND:
+        if self._worklist.status(index) == "waiting" and shown.result.start != BY_HAND:
             self._worklist.measured(index, shown.measurement)
         return scene(clip, shown)
 
@@ -69,7 +69,7 @@ class Reviewing:
         operation, clip = OPERATIONS.validate_json(request), self._shelf.get(index)
         shown = clip.edit(operation, self.keeper.batch)
         self.keeper.edited(index, settled=isinstance(operation, Accept | Reject))
-        self._worklist.measured(index, shown.measurement)
+        self._worklist.measured(index, shown.measurement, shown.stamp)
         return scene(clip, shown)
 
     def prepare(self, index: int) -> None:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from endotrace.batch.failures import explain
 from endotrace.batch.workers import exit_with_parent
@@ -25,6 +25,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._process: multiprocessing.process.BaseProcess | None = None
+        self._closed = False
 
     def run(
         self, job: Callable[..., T], *arguments: object, hear: Callable[[str], None] | None = None
@@ -33,27 +34,39 @@ class Worker:
 
         Any failure is an InputError.
         """
-        if not (self._process and self._process.is_alive()):
-            self._pipe, theirs = _CONTEXT.Pipe()
-            self._process = _CONTEXT.Process(target=_serve, args=(theirs,), daemon=True)
-            self._process.start()
-            theirs.close()
-        try:
-            self._pipe.send((job, arguments, hear is not None))
-            while (answer := self._pipe.recv())[0] == "news" and hear:
-                hear(answer[1])
-        except (EOFError, OSError):
-            self.stop()
-            raise InputError("the worker process died, perhaps for lack of memory") from None
-        if answer[0] == "error":
-            raise InputError(answer[1])
-        result: T = answer[1]
-        return result
+        # A job that the process died in is tried once more, unless it is a long one that reports.
+        for _ in range(1 if hear else 2):
+            if self._closed:
+                break
+            try:
+                self._started().send((job, arguments, hear is not None))
+                while (answer := self._pipe.recv())[0] == "news" and hear:
+                    hear(answer[1])
+            except (EOFError, OSError):
+                self.interrupt()
+                continue
+            if answer[0] == "error":
+                raise InputError(answer[1])
+            return cast(T, answer[1])
+        raise InputError("the worker process died, perhaps for lack of memory")
 
-    def stop(self) -> None:
+    def interrupt(self) -> None:
         if process := self._process:
             process.kill()
             process.join()
+
+    def close(self) -> None:
+        self._closed = True
+        self.interrupt()
+
+    def _started(self) -> Connection:
+        if not (self._process and self._process.is_alive()):
+            self._pipe, theirs = _CONTEXT.Pipe()
+            process = _CONTEXT.Process(target=_serve, args=(theirs,), daemon=True)
+            process.start()
+            theirs.close()
+            self._process = process
+        return self._pipe
 
 
 def _serve(pipe: Connection) -> None:

@@ -8,7 +8,7 @@ from endotrace.clinical.figures import clip_figures
 from endotrace.io.row import Row
 from endotrace.review.scene import Json, finite
 
-_BLANK: Json = {"ef": None, "fac": None, "flags": (), "problem": ""}
+_BLANK: Json = {"ef": None, "fac": None, "flags": (), "problem": "", "stamp": ""}
 
 
 class Worklist:
@@ -27,12 +27,13 @@ class Worklist:
             lines = [line for line in self._lines if line["version"] > version]
             return {"version": self._version, "lines": lines}
 
-    def is_waiting(self, index: int) -> bool:
-        return bool(self._lines[index]["status"] == "waiting")
+    def status(self, index: int) -> str:
+        return str(self._lines[index]["status"])
 
-    def measured(self, index: int, clip: ClipMeasurement) -> None:
+    def measured(self, index: int, clip: ClipMeasurement, stamp: str = "") -> None:
+        """The `stamp` of an edit's scene spares the tab that made it from asking again."""
         if not (clip.areas > 0).any() and clip.status != "rejected":
-            self.unmeasured(index, "untraced", view=clip.view)
+            self.unmeasured(index, "untraced", view=clip.view, stamp=stamp)
             return
         figures = clip_figures(clip)
         line = {name: finite(figures.get(f"{name}_percent")) for name in ("ef", "fac")}
@@ -40,13 +41,17 @@ class Worklist:
         # A clip keeps its place in the list while a person works on it.
         if clip.status == "proposed" or self._lines[index]["doubt"] is None:
             line["doubt"] = finite(clip.doubt)
-        self._change(index, line | {"view": clip.view, "status": clip.status, "flags": flags})
+        self._change(
+            index, line | {"view": clip.view, "status": clip.status, "flags": flags, "stamp": stamp}
+        )
 
     def unmeasured(self, index: int, status: str, **more: str) -> None:
         self._change(index, {"status": status, "doubt": None} | more)
 
     def _change(self, index: int, changes: Json) -> None:
         with self._lock:
-            if (line := self._lines[index] | _BLANK | changes) != self._lines[index]:
+            before = self._lines[index]
+            line = before | _BLANK | changes
+            if line != before and line != before | {"stamp": ""}:
                 self._version += 1
                 self._lines[index] = line | {"version": self._version}

@@ -59,7 +59,8 @@ export class Bench {
       return this.redraw();
     }
     this.worklist.update(this.state);
-    const changed = this.mode.polled?.(before) || line !== this.worklist.lines[index];
+    const now = this.worklist.lines[index];
+    const changed = this.mode.polled?.(before) || (now !== line && now.stamp !== this.scene?.stamp);
     if (this.index === null) {
       if (!this.state.sorting) this.open(this.worklist.following() ?? 0);
     } else if (changed && index === this.index) this.#refresh();

@@ -21,9 +21,13 @@ export const clamp = (value, least, most) => Math.min(Math.max(value, least), mo
 /** A canvas's cleared pen, in CSS pixels, at the screen's own resolution. */
 export function freshPen(canvas) {
   const ratio = globalThis.devicePixelRatio;
-  canvas.width = Math.round(canvas.clientWidth * ratio);
-  canvas.height = Math.round(canvas.clientHeight * ratio);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+    Math.round(side * ratio)
+  );
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
+  pen.resetTransform();
+  pen.clearRect(0, 0, width, height);
   pen.scale(ratio, ratio);
   pen.lineJoin = "round";
   return pen;

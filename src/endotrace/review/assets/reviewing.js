@@ -117,8 +117,8 @@ export class Reviewing {
       if (fresh && !state.model && canTrain(state)) {
         const choices = [{ label: "Train now", key: "M", act: () => this.#train() }];
         return {
-          ...step,
-          hint: `Or let a model learn from ${counted(state.subjects, "subject")}.`,
+          step: `A model can now learn from ${counted(state.subjects, "subject")}.`,
+          hint: `Or go on. ${step.step}`,
           choices,
         };
       }

@@ -26,6 +26,12 @@ export function tracingStep(scene, frame, clicks) {
     ? APICAL_CLICKS[Math.min(clicks, APICAL_CLICKS.length - 1)]
     : `point ${Math.min(clicks + 1, ROUND_CLICKS)} of ${ROUND_CLICKS} around the wall`;
   const finding = end && !clicks && !scene[end].includes(frame);
+  if (scene.tracedInSheet && !scene.canStartAgain && !clicks) {
+    return {
+      step: "Your sheet already has a tracing of this clip.",
+      hint: `To trace it anew, click ${target}.`,
+    };
+  }
   const size = end === "ed" ? "largest" : "smallest";
   return {
     step: `Trace ${ENDS[end] ?? "this frame"}: click ${target}.`,

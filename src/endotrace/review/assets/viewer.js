@@ -104,10 +104,10 @@ export class Viewer {
     const [right, bottom] = this.place([this.film.height - 0.5, this.film.width - 0.5]);
     const paint = () => pen.drawImage(picture, left, top, right - left, bottom - top);
     // Adding the picture to itself brightens it in every browser; a canvas filter does not.
-    pen.globalCompositeOperation = "lighter";
     for (let gain = 2 ** this.brightness; gain > 0; gain--) {
       pen.globalAlpha = Math.min(gain, 1);
       paint();
+      pen.globalCompositeOperation = "lighter";
     }
     Object.assign(pen, { globalCompositeOperation: "source-over", globalAlpha: 1 });
     this.tool.draw?.(pen);
