@@ -11,14 +11,15 @@ from endotrace.data.contours import (
     Contours,
     no_contours,
 )
-from endotrace.data.labels import bounding_box
 from endotrace.data.outline import smooth_outline
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.data.views import APICAL_VIEWS
 
 
-def pixel_counts(labels: np.ndarray, label: int) -> np.ndarray:
-    return np.array([np.count_nonzero(frame == label) for frame in labels])
+def pixel_counts(labels: np.ndarray, structures: int) -> np.ndarray:
+    """(frame, structure). Frame by frame, so that each is fetched from memory once."""
+    wanted = range(1, structures + 1)
+    return np.array([[np.count_nonzero(frame == label) for label in wanted] for frame in labels])
 
 
 def with_contours(
@@ -27,12 +28,11 @@ def with_contours(
     """With contours that agree with its masks. Only the frames that lack them are traced, with
     the `redrawn` ones and any whose area shows that they were edited."""
     labels, contours = segmentation.labels, {}
-    used = labels.max(axis=0)
-    labelled = labels[:, *bounding_box(used)] if used.any() else labels[:, :0]
+    counts = pixel_counts(labels, len(segmentation.structures))
     for label, name in enumerate(segmentation.structures, 1):
         if name not in CONTOUR_STRUCTURES:
             continue
-        own, pixels = segmentation.contours.get(name), pixel_counts(labelled, label)
+        own, pixels = segmentation.contours.get(name), counts[:, label - 1].copy()
         if own is None or len(own.points) != len(labels):
             own = replace(no_contours(len(labels)), pixels=0 * pixels)
         edited = np.flatnonzero(own.pixels != pixels).tolist() if len(own.pixels) else []

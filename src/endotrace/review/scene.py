@@ -37,6 +37,7 @@ def scene(clip: OpenClip, shown: Shown) -> Json:
         "stamp": shown.stamp,
         "subject": sequence.subject,
         "view": sequence.view,
+        "viewAssumed": bool(sequence.view) and not (edits.view or clip.row.view),
         "apical": sequence.view in APICAL_VIEWS,
         "pixelMm": sequence.spacing_mm[0] if sequence.spacing_mm else None,
         "fileHasScale": clip.sequence.spacing_mm is not None,

@@ -23,6 +23,7 @@ export class Bench {
   #saves = Promise.resolve();
   #unsaved = 0;
   #answers = 0;
+  #failures = 0;
   #problem = "";
   #drawing = 0;
   #finished = false;
@@ -90,12 +91,14 @@ export class Bench {
   /** Edits go one at a time, in order. `edit` may be a function, which is called in its turn.
    * Resolves to whether it was saved. */
   save(edit, index = this.index) {
+    const failures = this.#failures;
     this.#unsaved++;
     this.redraw();
     return this.#saves = this.#saves.then(async () => {
       try {
         const scene = await post(`clips/${index}/edits`, edit instanceof Function ? edit() : edit);
-        trouble("save");
+        // A failure that came after this edit was made has not been seen yet.
+        if (failures === this.#failures) trouble("save");
         this.#answers++;
         this.state.pending ||= 1;
         if (index === this.index && this.scene) this.scene = scene;
@@ -104,6 +107,7 @@ export class Bench {
         const id = this.worklist.lines[index].id;
         if (error.refused) toast(sentence(error.message), "refusal");
         else {
+          this.#failures++;
           const text = `Your last edit of ${id} was NOT saved: ${error.message}.`;
           trouble("save", text, () => this.save(edit, index));
         }

@@ -72,6 +72,8 @@ export function wallStep(scene) {
     step: scene.byHand
       ? "Drag the wall until it fits, then accept."
       : "Drag the wall where it is wrong, then accept.",
-    hint: "D and S show ED and ES.",
+    hint: scene.viewAssumed
+      ? `Change the view if it is not ${scene.view}.`
+      : "D and S show ED and ES.",
   };
 }
