@@ -85,6 +85,10 @@ def test_another_results_folder_shares_every_keyed_job(finished):
     jobs = pending(finished, SMALL | {"results": "results/other"})
     assert "split" in jobs
     assert not jobs.keys() & {"simulate", "ingest", "segment", "evaluate", *TRAINING}
+    assert pending(finished, SMALL | {"results": "results/other"}, "claims").keys() == {
+        "split",
+        "claims",
+    }
 
 
 def test_reordered_keys_rerun_nothing(finished):

@@ -16,6 +16,8 @@ QUICK = {
     "estimator": {"copies": 40},
     "augmentation": {"copies": 60},
     "cascade": {"members": 1, "starts_per_copy": 4},
+    "validation": {"folds": 0},
+    "start": {"find_orientation": False},
     "refinement": {"members": 1, "steps": 150, "width": 24},
 }
 """Settings that train in a moment."""

@@ -27,9 +27,13 @@ from endotrace.methods.training import Example
 from endotrace.pins.pin import checked_pins
 from endotrace.pins.pinning import with_pins
 from endotrace.settings.method import DEFAULT_METHOD, settings_of
+from endotrace.settings.section import merged
 
 if TYPE_CHECKING:
     import pandas as pd
+
+REFITTED_FOLDS = 3
+"""Of a method that has to be trained again for each fold of its validation."""
 
 
 def train(
@@ -49,7 +53,9 @@ def train(
         announce: Hears each stage's name as it begins.
 
     Returns:
-        The model, for `segment` and `save_model`.
+        The model, for `segment` and `save_model`. Its `validation_lines` say how well it does on
+        training subjects that were left out. The U-Net and corrective stages, which train slowly,
+        are validated only if `settings` give `validation.folds`.
 
     Raises:
         InputError: A setting, a row or one of its files is unfit to train on.
@@ -58,6 +64,11 @@ def train(
         >>> model = endotrace.train("samples.csv", "paper", {"seed": 1})
     """
     chosen = settings_of(method, settings)
+    slow = chosen.host == "u-net" or chosen.corrective.stages
+    folds = chosen.validation.folds or (0 if slow else REFITTED_FOLDS)
+    # A lab wants these of any method, though the workflow runs the paper's without them.
+    wanted = {"validation.folds": folds, "start.find_orientation": True}
+    chosen = settings_of(method, merged(wanted, settings or {}))
     sheet = sheet if isinstance(sheet, Sheet) else read_sheet(sheet, require_files=False)
     rows = sheet.training_rows
     if problems := list(training_problems(sheet)):

@@ -5,7 +5,8 @@ from skimage.measure import points_in_poly
 
 from endotrace.cascade import fusion, kernels
 from endotrace.cascade.contours import corresponding, spline_weights
-from endotrace.cascade.network import Network, backward, forward, new_network
+from endotrace.cascade.network import CONTEXT, Inputs, Network, backward, forward, new_network
+from endotrace.cascade.tracking import tracked_steps, with_tracking
 from endotrace.data.curves import area, centroid, normals
 
 CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)
@@ -57,16 +58,55 @@ def test_crossings_against_a_circle():
 
 
 def test_the_networks_gradient_against_finite_differences(random):
-    weights = [w.astype(float) for w in new_network(8, 2, 3, 5, (1, 4), random).weights]
-    network, strips = Network(weights, (1, 4)), random.normal(size=(2, 12, 8, 2))
-    scores, tape = forward(network, strips)
+    reaches = (1, CONTEXT, 4)
+    shapes = [w.shape for w in new_network(8, 3, 3, 5, reaches, random).weights]
+    network = Network([random.normal(0, 0.3, shape) for shape in shapes], reaches)
+    inputs = Inputs(
+        random.normal(size=(4, 12, 8, 3)), random.normal(size=(4, 12)), np.arange(4) ^ 1
+    )
+    scores, tape = forward(network, inputs)
     slope = random.normal(size=scores.shape)
-    for layer, gradient in zip(weights, backward(network, tape, slope), strict=True):
+    for layer, gradient in zip(
+        network.weights, backward(network, inputs, tape, slope), strict=True
+    ):
         nudge = 1e-7 * random.normal(size=layer.shape)
         layer += nudge
-        change = ((forward(network, strips)[0] - scores) * slope).sum()
+        change = ((forward(network, inputs)[0] - scores) * slope).sum()
         layer -= nudge
         assert change == pytest.approx((gradient * nudge).sum(), rel=1e-3)
+
+
+def test_a_new_network_takes_nothing_from_the_partner(random):
+    network = new_network(8, 3, 3, 5, (1, CONTEXT), random)
+    values = random.normal(size=(2, 12, 8, 3))
+    paired = Inputs(values, random.normal(size=(2, 12)), np.array([1, 0]))
+    alone = Inputs(values * [1, 1, 0], np.zeros((2, 12)), np.arange(2))
+    np.testing.assert_allclose(forward(network, paired)[0], forward(network, alone)[0], atol=1e-9)
+
+
+def shrinking_speckle(random):
+    """Twelve frames that shrink about (40, 40) by a fifth, and the true wall in each."""
+    speckle, scales = ndimage.gaussian_filter(random.random((80, 80)), 1.2), np.linspace(1, 0.8, 12)
+    frames = [ndimage.affine_transform(speckle, [1 / s] * 2, 40 - 40 / s) for s in scales]
+    return 255 * np.array(frames, np.float32), 40 + 40j + 20 * scales[:, None] * CIRCLE
+
+
+def test_tracking_follows_speckle_that_the_contours_miss(random):
+    frames, walls = shrinking_speckle(random)
+    steps = tracked_steps(frames, np.tile(walls[5], (12, 1)), 20)
+    assert np.abs(steps.sum(axis=0) - (walls[-1] - walls[0])).mean() < 0.6
+
+
+def test_tracking_restores_the_stroke_of_a_doubtful_wall_only(random):
+    frames, walls = shrinking_speckle(random)
+    timid = (walls + walls.mean(axis=0)) / 2
+
+    def stroke(spread):
+        found = with_tracking(frames, timid, np.full(walls.shape, spread), 20, 1.0)
+        return np.abs(found[-1] - found[0]).mean()
+
+    assert stroke(0.1) == pytest.approx(2, abs=0.05)
+    assert 3.3 < stroke(5) < 4
 
 
 def test_the_spline_carries_affine_maps_exactly(random):

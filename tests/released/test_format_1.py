@@ -83,6 +83,8 @@ def test_a_results_folder_keeps_and_measures_its_corrected_masks(format_1):
     assert_same_masks(np.asarray(nibabel.load("out/pair.nii.gz").dataobj), pair)
     assert "corrected" not in after["pair"]["notes"]
     assert after["pair"]["site"] == "007"
+    assert not after["pair"]["fac_low_percent"]
+    assert "training it again" in after["pair"]["notes"]
 
 
 def test_the_workflow_takes_over_its_folder_and_keeps_a_corrected_mask(format_1):

@@ -29,7 +29,12 @@ rule evaluate:
 
 def scored(name):
     """The inputs of a result that is made from scores alone."""
-    return {"scores": plan.scores(results.outcomes[name]), "stamp": results[name].stamp}
+    return {
+        "scores": plan.scores(results.outcomes[name]),
+        "stamp": results[name].stamp,
+        # Snakemake checks no job downstream of one that will run, and `prepare` passes nothing on.
+        "split": rules.split.output.table,
+    }
 
 
 def opened(name):

@@ -28,6 +28,7 @@ rule export:
         sequences=lambda w: matching(rules.ingest.output.sequence, exported(w).files),
         segmentations=lambda w: matching(rules.segment.output.segmentation, exported(w).files),
         stamp=lambda w: results[f"export-{w.method}"].stamp,
+        split=rules.split.output.table,
     output:
         # Not the folder, which Snakemake would empty, corrected masks and all.
         done=RESULTS / "segmentations/{method}/.exported",

@@ -6,6 +6,7 @@ from endotrace.methods.training import prepare
 with logged(snakemake):
     files = snakemake.input
     examples = listed_examples(files.examples, files.sequences, files.tracings)
-    basis, cases = prepare(examples, snakemake.params.settings.grid)
+    settings = snakemake.params.settings
+    basis, cases = prepare(examples, settings.grid, settings.start.find_orientation)
     store.save(basis, snakemake.output.basis)
     store.save(cases, snakemake.output.cases)

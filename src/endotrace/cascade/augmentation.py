@@ -1,4 +1,4 @@
-"""Stretching ten subjects: copies of their frames with new shapes, walls and brightness."""
+"""Stretching ten subjects: copies of their frames with new shapes, walls, motion and brightness."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from endotrace.cascade.contours import centred, complex_normal, similarity, spline_weights
-from endotrace.cascade.filters import Pyramid, blurred, pyramid
+from endotrace.cascade.filters import blurred
 from endotrace.cascade.kernels import sample
+from endotrace.cascade.pairing import partners_of
 from endotrace.cascade.shape import Shape
 from endotrace.data.working import WorkingCase
 from endotrace.settings.path import AugmentationSettings
@@ -16,12 +17,20 @@ _KNOTS = 17
 _MARGIN_RADII = 1.7
 _MOST_SHAPE_BLEND = 0.7
 _MOST_EFFORT = 4.0
+_LEAST_MOTION_RADII = 0.02
+_CONTRACTION_CHANGES = (-0.75, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    images: list[Pyramid]
+    """In pairs: each frame is followed by its partner from the other phase."""
+
+    images: list[np.ndarray]
     contours: np.ndarray
+    moving: np.ndarray
+    """Of each pair. A frame that has no other phase is its own partner."""
+    cases: np.ndarray
+    """Which one each pair comes from."""
 
 
 def effort(cases: list[WorkingCase]) -> float:
@@ -35,19 +44,31 @@ def augmented(
     settings: AugmentationSettings,
     random: np.random.Generator,
 ) -> Copies:
-    """Every sequence gets an equal share of the copies, however many of its frames are traced."""
+    """Every sequence gets an equal share of the copies, however many of its frames are traced.
+
+    `shape.contours` are those of `cases`.
+    """
     frames = [frame for case in cases for frame in case.sequence.frames]
     counts = [len(case.cavity) for case in cases]
+    firsts = np.cumsum([0, *counts[:-1]])
+    own = zip(firsts, np.split(shape.contours, firsts[1:]), strict=True)
+    partners = np.concatenate([first + partners_of(contours) for first, contours in own])
     shares = np.cumsum(np.repeat(1 / np.array(counts), counts)) / len(cases)
-    total = round(settings.copies * effort(cases))
+    total = round(settings.copies * effort(cases) / 2)
     sources = np.searchsorted(shares, (np.arange(total) + random.random()) / (total + 1e-6))
     canvas = _Canvas(shape, settings, random)
-    images, contours = [], []
+    images, contours, moving = [], [], []
     for source in sources:
-        image, contour = canvas.warped(frames[source], shape.contours[source])
-        images.append(pyramid(canvas.relit(image / 255), shape.radius))
-        contours.append(contour)
-    return Copies(images, np.array(contours))
+        pair = [source, partners[source]]
+        motion = np.abs(np.diff(shape.contours[pair], axis=0)).mean()
+        moving.append(motion > _LEAST_MOTION_RADII * shape.radius)
+        pair = pair[: 1 + moving[-1]]
+        warped, landed = canvas.warped([frames[k] for k in pair], shape.contours[pair])
+        images += [*canvas.relit(warped / 255)] * (2 // len(pair))
+        contours += landed * (2 // len(pair))
+    return Copies(
+        images, np.array(contours), np.array(moving), np.searchsorted(firsts, sources, "right") - 1
+    )
 
 
 class _Canvas:
@@ -65,20 +86,40 @@ class _Canvas:
             np.eye(_KNOTS, dtype=np.float32), (self.side / _KNOTS, 1), mode="nearest"
         )
 
-    def warped(self, frame: np.ndarray, contour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`frame` with its cavity carried onto a new contour, and that contour."""
-        target = self._new_contour(contour)
-        origins = (spline_weights(target, self.knots, 0.02) @ contour).reshape(self.knots.shape)
+    def warped(
+        self, frames: list[np.ndarray], contours: np.ndarray
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """One frame or two under one warp, which carries the first cavity onto a new contour."""
+        target = self._new_contour(contours[0])
+        origins = (spline_weights(target, self.knots, 0.02) @ contours[0]).reshape(self.knots.shape)
         away = np.abs(self.knots[..., None] - target).min(axis=-1) / (0.7 * self.radius)
         push = (self._field(1.3) + 1j * self._field(1.3)) * np.minimum(away, 1.5)
         origins += self.settings.surroundings * self.radius * push
-        rows, columns = self._filled(origins.real), self._filled(origins.imag)
-        # Interpolating between knots moves the contour a little: find where it really lands.
-        gain, landed = 0.8 * similarity(centred(contour), target), target - self.knots[0, 0]
-        for _ in range(5):
-            at = landed.astype(np.complex64)
-            landed = landed + gain * (contour - sample(rows, at) - 1j * sample(columns, at))
-        return sample(frame, rows + 1j * columns).reshape(rows.shape), landed
+        gain, landed = 0.8 * similarity(centred(contours[0]), target), target - self.knots[0, 0]
+        images: list[np.ndarray] = []
+        landings = []
+        for frame, contour in zip(frames, contours, strict=True):
+            if images:
+                origins = origins + self._new_contraction(origins, *contours)
+            rows, columns = self._filled(origins.real), self._filled(origins.imag)
+            # Interpolating between knots moves the contour a little: find where it really lands.
+            for _ in range(6):
+                at = landed.astype(np.complex64)
+                landed = landed + gain * (contour - sample(rows, at) - 1j * sample(columns, at))
+            images.append(sample(frame, rows + 1j * columns).reshape(rows.shape))
+            landings.append(landed)
+        return np.array(images), landings
+
+    def _new_contraction(
+        self, origins: np.ndarray, first: np.ndarray, second: np.ndarray
+    ) -> np.ndarray:
+        """A push that makes the wall move more or less, and leaves the surroundings still."""
+        change = np.clip(self.settings.contraction * self.random.normal(), *_CONTRACTION_CHANGES)
+        further = (change * (second - first))[::2]
+        gaps = np.abs(origins[..., None] - second[::2] - further) / self.radius
+        weights = np.exp(-0.5 * np.minimum(gaps / 0.3, 7) ** 2)
+        fading = np.exp(-0.5 * (gaps.min(axis=-1) / 0.6) ** 2)
+        return -(weights @ further) / weights.sum(axis=-1) * fading
 
     def relit(self, image: np.ndarray) -> np.ndarray:
         settings, random = self.settings, self.random

@@ -79,3 +79,18 @@ def spline_weights(template: np.ndarray, positions: np.ndarray, stiffness: float
     system[:count] = design(knots) + stiffness * np.eye(count, count + 3)
     system[count:, :count] = system[:count, count:].T
     return (design(targets) @ np.linalg.inv(system)[:, :count]).astype(np.float32)
+
+
+def shaken_in_pairs(
+    contours: np.ndarray,
+    error: float,
+    shared: np.ndarray | float,
+    radius: float,
+    random: np.random.Generator,
+    *,
+    bend: bool,
+) -> np.ndarray:
+    """As `shaken`, with that share of the variance common to the two contours of a pair."""
+    common = shaken(contours[::2], error, radius, random, bend=bend) - contours[::2]
+    own = shaken(contours, error, radius, random, bend=bend) - contours
+    return contours + np.sqrt(shared) * np.repeat(common, 2, axis=0) + np.sqrt(1 - shared) * own

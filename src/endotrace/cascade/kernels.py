@@ -92,3 +92,18 @@ def crossings(points: np.ndarray, steps: np.ndarray, contours: np.ndarray) -> np
                     found[n, p] = at if abs(at) < abs(found[n, p]) else found[n, p]
                 before = after
     return found
+
+
+@compiled(fastmath=True, error_model="numpy")
+def adam_step(
+    weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float, decay: float
+) -> None:
+    """In place, on flat arrays. `moments` are the gradient's running mean and mean square."""
+    step, kept = np.float32(rate), np.float32(1 - decay)
+    # This keeps a dead unit's moments from decaying into denormal numbers.
+    tiny = np.float32(1e-20)
+    means, squares = moments[0], moments[1]
+    for k in range(len(weights)):
+        means[k] += np.float32(0.1) * (gradient[k] + tiny - means[k])
+        squares[k] += np.float32(0.01) * (gradient[k] * gradient[k] + tiny - squares[k])
+        weights[k] = kept * weights[k] - step * means[k] / (np.sqrt(squares[k]) + np.float32(1e-8))

@@ -27,14 +27,15 @@ def find_start(
     if sequence.clicks:
         placed = template - centroid(template)
         return complex(*sequence.clicks.centre) + placed * shape.rotation(sequence.clicks)
-    centres = complex(*(sequence.centre + shape.offset[0])) + _scatter(shape)
+    centres = likely_centres(sequence, shape)
     count = len(sequence.frames)
     keys = np.unique(np.linspace(0, count - 1, _KEY_FRAMES).round().astype(int))
     images = [pyramid(frame / 255, radius) for frame in sequence.frames[keys]]
     images = [image for image in images for _ in centres]
     starts = np.tile(centres[:, None] + template, (len(keys), 1))
     ends = run_cascade(cascade, images, starts, template)
-    _, spread = locate([network], strips_of(images, ends, shape))
+    alone = np.arange(len(ends))
+    _, spread = locate([network], strips_of([image[0] for image in images], ends, alone, shape))
     sharpness = (
         np.sqrt(np.abs(similarity(template, ends)[:, 0])) / spread.mean(axis=1)
     ) ** _SHARPNESS_POWER
@@ -47,9 +48,10 @@ def find_start(
     return found.mean() + template * np.exp(1j * np.angle(similarity(template, found)))
 
 
-def _scatter(shape: Shape) -> np.ndarray:
+def likely_centres(sequence: WorkingSequence, shape: Shape) -> np.ndarray:
     """A hexagonal lattice over the region where the training cavities lay."""
     reach = np.clip(_DEVIATIONS * shape.offset[1] / shape.radius, *_REACH_RADII)
     along = np.arange(-6, 7)
     lattice = _PITCH_RADII * (along[:, None] + along * np.exp(1j * np.pi / 3)).ravel()
-    return shape.radius * lattice[np.hypot(lattice.real / reach[0], lattice.imag / reach[1]) <= 1]
+    within = lattice[np.hypot(lattice.real / reach[0], lattice.imag / reach[1]) <= 1]
+    return complex(*(sequence.centre + shape.offset[0])) + shape.radius * within

@@ -1,17 +1,21 @@
 """The cascade's problems, from simple to complex: what each one sees, and what it may change."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from endotrace.cascade.contours import centred, similarity, spline_weights
 from endotrace.cascade.filters import Pyramid, blurred, standardised
 from endotrace.cascade.kernels import oriented_gradients, sample
+from endotrace.cascade.pairing import halves
 from endotrace.cascade.shape import Shape
 from endotrace.data.grid import tent_weights
 
 _AFFINE = 1e4
 _CHUNK = 16
+_MOTION_WEIGHT, _FLOW_WEIGHT = 3.2, 1.5
 
 
 @dataclass(frozen=True)
@@ -99,21 +103,61 @@ def features(
     patch: Patch, images: list[Pyramid], contours: np.ndarray, template: np.ndarray
 ) -> np.ndarray:
     """(contour, feature): the look of each image about its contour, and that contour's form."""
-    chunks = (slice(first, first + _CHUNK) for first in range(0, len(contours), _CHUNK))
-    looks = np.concatenate([_look(patch, images[chunk], contours[chunk]) for chunk in chunks])
+    looks = np.concatenate([_look(patch, grey) for grey in _greys(patch, images, contours)])
+    return _with_form(looks, contours, template)
+
+
+def pair_features(
+    patch: Patch, images: list[Pyramid], contours: np.ndarray, template: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(pair, feature), twice: what the two frames have in common, and how they differ.
+
+    The difference goes on with the contours' motion so far, and the flow that is left.
+    """
+    seen = [(_look(patch, grey), _flow(patch, grey)) for grey in _greys(patch, images, contours)]
+    looks, flows = (np.concatenate(part) for part in zip(*seen, strict=True))
+    common, differing = halves(_with_form(looks, contours, template))
+    mean, half = halves(contours)
+    motion = _MOTION_WEIGHT * half[:, ::4] / similarity(template, mean) / np.abs(template).mean()
+    return common, np.hstack([differing, motion.real, motion.imag, flows], dtype=np.float32)
+
+
+def _greys(patch: Patch, images: list[Pyramid], contours: np.ndarray) -> Iterator[np.ndarray]:
+    """The patches, a few at a time so that they stay in the processor's cache."""
+    rows, columns, _ = patch.weights.shape
+    for first in range(0, len(contours), _CHUNK):
+        knots = (contours[first : first + _CHUNK] @ patch.knots).astype(np.complex64)
+        pairs = knots.view(np.float32).reshape(len(knots), -1, 2)
+        positions = (patch.weights.reshape(rows * columns, -1) @ pairs).view(np.complex64)
+        values = [sample(images[first + k][patch.level], at) for k, at in enumerate(positions)]
+        yield standardised(np.reshape(values, (len(knots), rows, columns)), 1e-3)
+
+
+def _with_form(looks: np.ndarray, contours: np.ndarray, template: np.ndarray) -> np.ndarray:
     poses = similarity(template, contours)
     form = (centred(contours) / poses - template)[:, ::4] / np.abs(template).mean()
     form = np.hstack([form, np.log(poses) / 2])
     return np.hstack([looks, form.real, form.imag], dtype=np.float32)
 
 
-def _look(patch: Patch, images: list[Pyramid], contours: np.ndarray) -> np.ndarray:
+def _flow(patch: Patch, grey: np.ndarray) -> np.ndarray:
+    """In each cell, the shift that would bring a pair's two patches into line."""
+    _, rows, columns = grey.shape
+    mean, half = halves(grey - blurred(grey, 4.0))
+    change = half[:, 1:-1, 1:-1]
+    slopes = mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1], mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]
+    down, across = _cells(rows - 2, patch.cell), _cells(columns - 2, patch.cell).T
+    energy = down @ (slopes[0] ** 2 + slopes[1] ** 2 + change**2) @ across
+    energy += energy.mean(axis=(1, 2), keepdims=True) / 2 + 1e-6
+    shifts = [
+        (down @ (slope * change) @ across / energy).reshape(len(mean), -1) for slope in slopes
+    ]
+    return _FLOW_WEIGHT * np.hstack(shifts)
+
+
+def _look(patch: Patch, grey: np.ndarray) -> np.ndarray:
     """Histograms of gradient orientation and mean grey levels, each against its surroundings."""
-    count, (rows, columns, _) = len(contours), patch.weights.shape
-    knots = (contours @ patch.knots).astype(np.complex64).view(np.float32).reshape(count, -1, 2)
-    positions = (patch.weights.reshape(rows * columns, -1) @ knots).view(np.complex64)
-    values = [sample(image[patch.level], at) for image, at in zip(images, positions, strict=True)]
-    grey = standardised(np.reshape(values, (count, rows, columns)), 1e-3)
+    count, rows, columns = grey.shape
     down, across = _cells(rows - 2, patch.cell), _cells(columns - 2, patch.cell).T
 
     def pooled(maps: np.ndarray) -> np.ndarray:
@@ -128,6 +172,7 @@ def _look(patch: Patch, images: list[Pyramid], contours: np.ndarray) -> np.ndarr
     return np.hstack([histograms.reshape(count, -1), 0.2 * levels.reshape(count, -1)])
 
 
+@cache
 def _cells(size: int, cell: int) -> np.ndarray:
     centres = np.linspace(cell / 2 - 0.5, size - 0.5 - cell / 2, round(size / cell))
     return tent_weights(centres, size, cell)

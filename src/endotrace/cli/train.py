@@ -21,22 +21,32 @@ def train(
     config: Annotated[
         Path | None, typer.Option(metavar="YAML", help="Settings to lay over the method's.")
     ] = None,
+    validation: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write each training clip's scores here.")
+    ] = None,
 ) -> None:
     """Learn a model from a sheet's traced clips.
 
-    It uses the rows whose split is `train`, or every traced row if there is no split.
+    It uses the rows whose split is `train`, or every traced row if there is no split. It then
+    says how well it does on each of those subjects, when that subject is left out.
     """
     from endotrace import api, read_sheet, save_model
     from endotrace.outputs.protection import check_outputs, sweep_partial_files
-    from endotrace.settings.method import DEFAULT_METHOD
+    from endotrace.outputs.validation_table import check_validation_path, write_validation
+    from endotrace.settings.method import DEFAULT_METHOD, settings_of
+    from endotrace.settings.section import merged
 
     method = method or DEFAULT_METHOD
     changes = _read_changes(config, method) if config else {}
     samples = read_sheet(sheet, require_files=False)
     named = (file for row in samples.rows for file in row.files)
-    check_outputs([model], [sheet, *filter(None, [config]), *named])
+    check_outputs([model, *filter(None, [validation])], [sheet, *filter(None, [config]), *named])
     if model.exists() and model.stat().st_size and not _is_model(model):
         raise InputError(f"{model}: exists and is not a model, so it will not be replaced")
+    if validation:
+        check_validation_path(validation, model)
+        if not settings_of(method, changes).validation.folds:
+            changes = merged(changes, {"validation.folds": api.REFITTED_FOLDS})
 
     began = time.monotonic()
 
@@ -47,6 +57,11 @@ def train(
     sweep_partial_files([model])
     with naming(model):
         save_model(trained, model)
+    if validation:
+        with naming(validation):
+            write_validation(trained, validation)
+    for line in trained.validation_lines:
+        say(line)
     views = f" ({', '.join(filter(None, trained.views))})" if any(trained.views) else ""
     say(f"Trained {method} on {counted(len(trained.subjects), 'subject')}{views}: {model}")
 

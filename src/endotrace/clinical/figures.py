@@ -15,7 +15,7 @@ from endotrace.data.views import APICAL_VIEWS
 Cells = dict[str, Any]
 
 BIPLANE_VIEWS = ("2CH", "4CH")
-_BETWEEN_VIEWS = 0.3
+_BETWEEN_VIEWS = 0.2
 """The correlation between the errors of one subject's two views."""
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from endotrace.data.subjects import subject_folds
+
 Split = tuple[np.ndarray, np.ndarray]
 """Two boolean masks over some items: those to train on, and those to predict."""
 
 
 def subject_splits(subjects: Sequence[str], folds: int, seed: int) -> list[Split]:
     """Cross-validation over items of these `subjects`; no subject is ever on both sides."""
-    names, subject_of_item = np.unique(subjects, return_inverse=True)
-    fold_of_item = (np.random.default_rng(seed).permutation(len(names)) % folds)[subject_of_item]
+    fold_of_item = subject_folds(list(subjects), folds, seed)
     return [(fold_of_item != fold, fold_of_item == fold) for fold in np.unique(fold_of_item)]

@@ -10,11 +10,12 @@ import numpy as np
 
 from endotrace.data.curves import area, sides
 
-_SHARED_ALONG = 0.1
-_REACHES = {0.09: 0.55, 0.035: 0.33, 0.012: 0.02}
+_SHARED_ALONG = 0.02
+_REACHES = {0.16: 0.5, 0.07: 0.37, 0.025: 0.1, 0.01: 0.01}
 """As shares of the perimeter, each with its share of the variance."""
 _SHARED_IN_TIME, _BY_PHASE, _BY_FRAME = 0.6, 0.37, 0.03
 _FRAME_REACH = 4
+_ASSUMED_SPREAD_RADII = 0.1
 LEAST_SPREAD_RADII = 0.02
 """Even a wall that a person has drawn is no surer."""
 
@@ -55,6 +56,13 @@ class AreaDoubt:
         variance = signs @ covariance @ signs - np.sum((signs @ self.explained[frames]) ** 2)
         least = (LEAST_SPREAD_RADII / 2) ** 2
         return float(np.sqrt(max(variance, least)))
+
+
+def assumed_spread(curves: np.ndarray) -> np.ndarray:
+    """Of a wall that comes with no doubt of its own."""
+    radii = np.sqrt(np.abs(area(curves)) / np.pi)
+    known = radii[np.isfinite(radii)]
+    return np.full(curves.shape, _ASSUMED_SPREAD_RADII * known.mean() if len(known) else 0)
 
 
 def along_wall(places: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """One grey scale for every file, whatever its bit depth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,8 +9,13 @@ _SAMPLE_PIXELS = 200_000
 _LEAST_LEVELS = 32
 
 
-def grey_frames(frames: np.ndarray, sector: np.ndarray) -> Iterator[np.ndarray]:
-    """Each frame as float32 whole numbers from 0 to 255, judged within the sector, 0 outside."""
+def grey_frames(
+    frames: np.ndarray, sector: np.ndarray, kept: Iterable[int] | None = None
+) -> Iterator[np.ndarray]:
+    """Each frame as float32 whole numbers from 0 to 255, judged within the sector, 0 outside.
+
+    Only the `kept` frames are given, if any are named, but the scale is the whole clip's.
+    """
     inside = np.flatnonzero(sector)
     inside = inside[:: max(1, len(inside) * len(frames) // _SAMPLE_PIXELS)]
     sample = np.concatenate([frame.ravel()[inside] for frame in frames], dtype=np.float32)
@@ -18,7 +23,7 @@ def grey_frames(frames: np.ndarray, sector: np.ndarray) -> Iterator[np.ndarray]:
     sample = sample[: 1 + round((len(sample) - 1) * _WHITE_PERCENTILE / 100)]
     black, span = sample[0], float(sample[-1] - sample[0])
     steps = _eight_bit_steps(sample)
-    for frame in frames:
+    for frame in frames if kept is None else (frames[index] for index in kept):
         grey = frame.astype(np.float32) - black
         if steps:
             grey = np.rint(grey * np.float32(steps / span)) * np.float32(255 / steps)

@@ -133,7 +133,7 @@ def working_sequence(
 
     kept = np.arange(len(sequence.frames)) if keep is None else keep
     sector = sequence.sector
-    frames = (f for index, f in enumerate(grey_frames(sequence.frames, sector)) if index in kept)
+    frames = grey_frames(sequence.frames, sector, kept)
     clicks = sequence.clicks
     return WorkingSequence(
         frames=resampled(frames, axes),
@@ -153,4 +153,7 @@ def working_case(sequence: Sequence, tracing: Tracing, grid: Grid) -> WorkingCas
     working = working_sequence(sequence, axes, traced)
     working.phases[:] = traced_phases(sequence, tracing)
     masks = [resampled(labels == k + 1, axes) for k in range(len(tracing.structures))]
-    return WorkingCase(working, np.stack(masks), sequence.subject or sequence.id)
+    subject = sequence.subject or sequence.id
+    return WorkingCase(
+        working, np.stack(masks), subject, sequence.id, sequence.view, tracing.structures
+    )

@@ -45,12 +45,16 @@ def flipped_working(sequence: WorkingSequence, orientation: str) -> WorkingSeque
 
 def flipped_segmentation(result: Segmentation, orientation: str) -> Segmentation:
     """Back on the pixels of the clip, which was flipped to be segmented."""
+    if orientation == AS_TRAINED:
+        return result
     shape, way = result.labels.shape, (-1) ** len(FLIPS[orientation])
 
     def back(own: Contours) -> Contours:
         """One flip makes an outline run the other way round."""
-        hinges = None if own.hinges is None else _points(own.hinges, shape, orientation)[:, ::way]
-        points = _points(own.points, shape, orientation)[:, ::way]
+        hinges = (
+            None if own.hinges is None else flipped_points(own.hinges, shape, orientation)[:, ::way]
+        )
+        points = flipped_points(own.points, shape, orientation)[:, ::way]
         return replace(own, points=points, spread=own.spread[:, ::way], hinges=hinges)
 
     return replace(
@@ -61,13 +65,14 @@ def flipped_segmentation(result: Segmentation, orientation: str) -> Segmentation
     )
 
 
-def _points(points: np.ndarray, shape: tuple[int, ...], orientation: str) -> np.ndarray:
+def flipped_points(points: np.ndarray, shape: tuple[int, ...], orientation: str) -> np.ndarray:
+    """(..., 2) rows and columns, in images of that `shape`."""
     reversed_axes = [axis in FLIPS[orientation] for axis in (-2, -1)]
     return np.where(reversed_axes, np.subtract(shape[-2:], 1) - points, points)
 
 
 def _point(point: tuple[float, float], shape: tuple[int, ...], way: str) -> tuple[float, float]:
-    row, column = _points(np.array(point), shape, way).tolist()
+    row, column = flipped_points(np.array(point), shape, way).tolist()
     return row, column
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from endotrace.data.contours import CAVITY, Contours
 from endotrace.data.doubt import AreaDoubt, Calibration
 from endotrace.data.geometry import Geometry
-from endotrace.data.sector import find_sector
 
 AS_TRAINED = "as-trained"
 BY_HAND = "traced"
@@ -58,6 +57,8 @@ class Sequence:
     @cached_property
     def sector(self) -> np.ndarray:
         """(row, column): the pixels that hold image."""
+        from endotrace.data.sector import find_sector
+
         return find_sector(self.frames)
 
     @property

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 
+import numpy as np
+
 from endotrace.errors import InputError
 
 
@@ -18,3 +20,9 @@ def sampled_subjects(subjects: Iterable[str], count: int | None, seed: int) -> s
     if count and count > len(order):
         raise InputError(f"training.subjects is {count}, but there are only {len(order)}")
     return set(order[:count])
+
+
+def subject_folds(subjects: list[str], folds: int, seed: int) -> np.ndarray:
+    """The fold of each item of these `subjects`, from 0. A subject's items stay together."""
+    names, subject_of_item = np.unique(subjects, return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(names)) % folds)[subject_of_item]

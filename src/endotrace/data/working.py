@@ -31,6 +31,10 @@ class WorkingCase:
     The cavity comes first, and a boundary is the level ½.
     """
     subject: str
+    id: str = ""
+    view: str = ""
+    structures: tuple[str, ...] = ()
+    """The names of `masks`."""
 
     @property
     def cavity(self) -> np.ndarray:

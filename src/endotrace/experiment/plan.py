@@ -83,7 +83,7 @@ class Plan:
         settings = self.methods[method]
         names = [self.cohort.sequence_file(row).name for row in training]
         modules = ("endotrace.methods.training", "endotrace.io.store")
-        prepared = key_of(modules, names, settings.grid.model_dump())
+        prepared = key_of(modules, names, settings.values_of(["grid", "start.find_orientation"]))
         folder = self.work / "training" / prepared
         self.training_lists[folder / "examples.txt"] = names
         self.inputs[prepared] = [file for row in training for file in self.cohort.files(row)]

@@ -15,6 +15,7 @@ _HOSTS = {**paper.HOSTS, **cascade.HOSTS, **peers.HOSTS}
 
 REFERENCE = Stage("reference", "endotrace.methods.reference:learn_reference")
 """What the training set looks like; every method learns it, for the quality flags."""
+ORIENTATION = Stage("orientation", "endotrace.methods.orienting:learn_orientation", ("seed",))
 
 
 def host_of(settings: Settings) -> Stage | None:
@@ -32,13 +33,23 @@ def segmenter_of(settings: Settings) -> Stage:
 
 
 def training_stages(settings: Settings) -> list[Stage]:
-    return [REFERENCE, *segmenter_of(settings).upstream]
+    segmenter = segmenter_of(settings)
+    stages = [REFERENCE, *[ORIENTATION] * settings.start.find_orientation, *segmenter.upstream]
+    if settings.validation.folds < 2:
+        return stages
+    if segmenter is cascade.HOSTS["cascade"]:
+        return [*stages, cascade.VALIDATION]
+    reads = ("seed", "host", "validation", "start.clicks", "corrective")
+    runs = (*segmenter.upstream, segmenter)
+    return [*stages, Stage("validation", "endotrace.methods.refitting:validate", reads, runs=runs)]
 
 
 def used_settings(settings: Settings) -> dict[str, Any]:
     """The values of the settings that this method reads, by dotted name."""
     stages = [*training_stages(settings), segmenter_of(settings)]
-    names = {"seed", "host", "grid", "start", "training"}.union(*(s.all_reads for s in stages))
+    names = {"seed", "host", "grid", "start", "training", "validation"}.union(
+        *(s.all_reads for s in stages)
+    )
     return settings.values_of(sorted(n for n in names if n.rpartition(".")[0] not in names))
 
 

@@ -3,6 +3,24 @@
 from collections.abc import Callable
 
 import h5py
+import numpy as np
 
-MIGRATIONS: list[Callable[[h5py.File], None]] = []
+
+def _to_format_2(file: h5py.File) -> None:
+    """`path` sees a frame's partner. An older model does so with no effect."""
+    for view in file["views"].values():
+        if "cascades" not in view:
+            continue
+        for cascade in view["cascades/members"].values():
+            for step in cascade.values():
+                step["motion_weights"] = step["weights"][()]
+        for network in view["networks/members"].values():
+            layers = network["weights"]
+            filters, dense = layers["0"][()], layers["1"][()]
+            del layers["0"], layers["1"]
+            layers["0"] = np.insert(filters, range(2, len(filters), 2), 0, axis=0)
+            layers["1"] = np.insert(dense, -1, 0, axis=0)
+
+
+MIGRATIONS: list[Callable[[h5py.File], None]] = [_to_format_2]
 """The first turns format 1 into format 2, and so on. Appending one raises the format version."""

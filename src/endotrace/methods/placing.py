@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from endotrace.data.contours import POINTS, Contours
+from endotrace.data.contours import Contours
+from endotrace.data.curves import as_curves
+from endotrace.data.doubt import assumed_spread
 from endotrace.data.grid import Axis
 from endotrace.data.labels import labels_from_scores
 from endotrace.data.painting import paint
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.data.tracing_masks import with_contours
 from endotrace.data.working import Estimate, Wall
-
-_ASSUMED_SPREAD_RADII = 0.1
-"""Of a method that gives a mask and no doubt."""
 
 
 def placed(
@@ -34,9 +33,8 @@ def placed(
     )
     contours = dict(result.contours)
     for name in contours.keys() - found.keys():
-        radii = np.sqrt(contours[name].pixels * sequence.spacing[1] / sequence.spacing[0] / np.pi)
-        spread = np.full((len(labels), POINTS), _ASSUMED_SPREAD_RADII * radii.mean())
-        contours[name] = replace(contours[name], spread=spread)
+        spread = assumed_spread(as_curves(contours[name].points, sequence.spacing))
+        contours[name] = replace(contours[name], spread=spread / sequence.spacing[0])
     return replace(result, contours=contours)
 
 

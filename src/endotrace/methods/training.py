@@ -3,17 +3,23 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from endotrace.data.grid import Grid, choose_grid, working_case
-from endotrace.data.sequence import Sequence, Tracing
+from endotrace.data.orientation import flipped_sequence, flipped_tracing
+from endotrace.data.sequence import AS_TRAINED, Sequence, Tracing
 from endotrace.data.working import WorkingCase
 from endotrace.errors import InputError
 from endotrace.io.tracing_review import Traced, objections, summarised
 from endotrace.io.training_checks import tracing_faults
+from endotrace.quality.flags import traced_look
+from endotrace.quality.sides import common_orientations
 from endotrace.settings.common import GridSettings
 
 Example = Callable[[], tuple[Sequence, Tracing]]
 """Loads a traced sequence, so that training need hold only one at a time."""
+
+_FLIPPED = "note: %s is %s beside the others, and is flipped to train on; `orientation` overrides"
 
 
 @dataclass(frozen=True)
@@ -25,10 +31,14 @@ class Basis:
     subjects: tuple[str, ...]
 
 
-def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, list[WorkingCase]]:
+def prepare(
+    examples: list[Example], settings: GridSettings, find_orientation: bool = False
+) -> tuple[Basis, list[WorkingCase]]:
     """Choose the grid and put the examples on it, reading each twice rather than keeping it."""
+    examples = [partial(_as_stated, load) for load in examples]
     structures: dict[tuple[str, ...], str] = {}
     traced: list[Traced] = []
+    stated: list[bool] = []
 
     def checked() -> Iterator[tuple[Sequence, Tracing]]:
         for load in examples:
@@ -36,6 +46,7 @@ def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, lis
             if fault := next(tracing_faults(sequence, tracing), None):
                 raise InputError(f"{sequence.id}: {fault}")
             structures.setdefault(tracing.structures, sequence.id)
+            stated.append(bool(sequence.orientation))
             traced.append(summarised(sequence, tracing))
             yield sequence, tracing
 
@@ -47,10 +58,28 @@ def prepare(examples: list[Example], settings: GridSettings) -> tuple[Basis, lis
         raise InputError(f"training rows must name the same structures in one order: {listed}")
     _review(traced)
     cases = [working_case(*load(), grid) for load in examples]
+    ways = (
+        common_orientations([traced_look(case) for case in cases], stated)
+        if find_orientation
+        else []
+    )
+    for index, way in enumerate(ways):
+        if way != AS_TRAINED:
+            sequence, tracing = examples[index]()
+            cases[index] = working_case(
+                flipped_sequence(sequence, way), flipped_tracing(tracing, way), grid
+            )
+            logging.getLogger(__name__).warning(_FLIPPED, sequence.id, way)
     subjects = tuple(dict.fromkeys(case.subject for case in cases))
     if len(subjects) < 2:
         raise InputError(f"training needs at least 2 subjects, and has only {subjects[0]}")
     return Basis(grid, next(iter(structures)), subjects), cases
+
+
+def _as_stated(load: Example) -> tuple[Sequence, Tracing]:
+    sequence, tracing = load()
+    way = sequence.orientation or AS_TRAINED
+    return flipped_sequence(sequence, way), flipped_tracing(tracing, way)
 
 
 def _review(traced: list[Traced]) -> None:

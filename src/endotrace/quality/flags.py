@@ -1,5 +1,6 @@
 """Quality flags: scores of a segmentation, each held against a limit from the training set."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from endotrace.data.working import Estimate, WorkingCase, WorkingSequence
 from endotrace.quality.cavity_shape import CavityShape, largest_step, shape_of, single_cavities
 from endotrace.quality.likeness import Look, departures, look_of, mean_look
+from endotrace.quality.sides import toward_view
 
 _DOUBT_LIMITS = {"uncertainty": 0.095, "disagreement": 0.13}
 """Of the diagnostics that `path` gives, in radii of each frame's own cavity."""
@@ -16,6 +18,7 @@ SCORES_BY_FLAG = {
     "frame-jumps": ("jump",),
     "unlike-training": ("layout", "anatomy", "grain", "edginess", "orientation"),
     "uncertain-boundary": tuple(_DOUBT_LIMITS),
+    "other-view": ("view",),
 }
 
 _MOST_SUBJECTS = 60
@@ -58,10 +61,7 @@ def fit_reference(training: list[WorkingCase]) -> Reference:
     """The limits come from scoring one clip of each subject against the other subjects."""
     cases = list({case.subject: case for case in training}.values())
     cases = cases[:: -(-len(cases) // _MOST_SUBJECTS)]
-    shapes = [
-        _shapes(single_cavities(case.cavity > case.cavity.max() / 2), case.sequence.sector)
-        for case in cases
-    ]
+    shapes = [_traced_shapes(case) for case in cases]
     traits = [_traits(case.sequence, own) for case, own in zip(cases, shapes, strict=True)]
     held_out = [
         _scores(own, shapes[k], _mean(traits[:k] + traits[k + 1 :] or traits))
@@ -72,21 +72,37 @@ def fit_reference(training: list[WorkingCase]) -> Reference:
 
 
 def assess(
-    sequence: WorkingSequence, estimate: Estimate, reference: Reference
+    sequence: WorkingSequence,
+    estimate: Estimate,
+    reference: Reference,
+    other_views: Iterable[Reference] = (),
 ) -> tuple[dict[str, float], tuple[str, ...]]:
     """The scores, each as a multiple of its limit, and the flags that those above 1 raise."""
     cavities = single_cavities(estimate.scores[0] > 0)
     step_limit = _STEP_LIMIT + _STROKE_LIMIT / max(len(cavities) - 1, 1)
     quality = {"jump": largest_step(cavities) / step_limit}
     if shapes := _shapes(cavities, sequence.sector):
-        scores = _scores(_traits(sequence, shapes), shapes, reference.typical)
+        traits = _traits(sequence, shapes)
+        scores = _scores(traits, shapes, reference.typical)
         quality |= {name: score / reference.limits[name] for name, score in scores.items()}
         quality |= _doubts(estimate.diagnostics, shapes, reference.typical)
+        if others := [other.typical.look for other in other_views]:
+            quality["view"] = max(
+                toward_view(traits.look, reference.typical.look, o) for o in others
+            )
     else:
         quality["size"] = np.inf
     beyond = {name for name, multiple in quality.items() if not multiple <= 1}
     flags = tuple(flag for flag, names in SCORES_BY_FLAG.items() if beyond.intersection(names))
     return quality, flags if estimate.converged else ("no-convergence", *flags)
+
+
+def traced_look(case: WorkingCase) -> Look:
+    return look_of(case.sequence, _traced_shapes(case))
+
+
+def _traced_shapes(case: WorkingCase) -> dict[int, CavityShape]:
+    return _shapes(single_cavities(case.cavity > case.cavity.max() / 2), case.sequence.sector)
 
 
 def _shapes(cavities: np.ndarray, sector: np.ndarray) -> dict[int, CavityShape]:

@@ -42,7 +42,7 @@ def look_of(sequence: WorkingSequence, shapes: dict[int, CavityShape]) -> Look:
     """The mean over a few of the frames that have a cavity; `shapes` holds theirs, by frame."""
     frames = list(shapes)
     chosen = np.unique(np.linspace(0, len(frames) - 1, _MOST_FRAMES).round().astype(int))
-    outline, looks = _outline(sequence.sector), []
+    outline, looks = outline_of(sequence.sector), []
     for frame in (frames[k] for k in chosen):
         seen = sequence.frames[frame], sequence.sector, shapes[frame]
         looks.append(Look(*_patches(*seen), *_texture(*seen), outline))
@@ -58,8 +58,8 @@ def departures(look: Look, typical: Look) -> dict[str, float]:
     turned = [np.rot90(side, k) for side in (look.outline, look.outline.T) for k in range(4)]
     misfits = [np.abs(outline - typical.outline).mean() for outline in turned]
     return {
-        "layout": 1 - float(np.vdot(_unit(look.layout), _unit(typical.layout))),
-        "anatomy": 1 - float(np.vdot(_unit(look.anatomy), _unit(typical.anatomy))),
+        "layout": 1 - float(np.vdot(unit_patch(look.layout), unit_patch(typical.layout))),
+        "anatomy": 1 - float(np.vdot(unit_patch(look.anatomy), unit_patch(typical.anatomy))),
         "grain": float(np.sqrt(np.mean((look.grain - typical.grain) ** 2))),
         "edginess": float(abs(look.edginess - typical.edginess)),
         "orientation": float(misfits[0] - min(misfits)),
@@ -77,10 +77,10 @@ def _patches(
         for sigma in _SPECKLE_AND_GAIN_SIGMAS
     )
     fine, coarse = (total / np.maximum(weight, 1e-6) for total, weight in blurred)
-    return _unit(fine * seen), _unit((fine - coarse) * seen)
+    return unit_patch(fine * seen), unit_patch((fine - coarse) * seen)
 
 
-def _unit(patch: np.ndarray) -> np.ndarray:
+def unit_patch(patch: np.ndarray) -> np.ndarray:
     """With mean 0 and norm 1 within the disc; a flat patch gives 0."""
     patch = (patch - patch[_DISC].mean()) * _DISC
     return patch / (np.linalg.norm(patch) + 1e-6)
@@ -99,7 +99,7 @@ def _texture(frame: np.ndarray, sector: np.ndarray, shape: CavityShape) -> tuple
     return np.diff(np.log(total / count)), float(np.log(max(excess, 0) + _LEAST_EDGINESS))
 
 
-def _outline(sector: np.ndarray) -> np.ndarray:
+def outline_of(sector: np.ndarray) -> np.ndarray:
     tight = sector[bounding_box(sector)] if sector.any() else sector
     middles = (np.arange(_OUTLINE_SIDE) + 0.5) / _OUTLINE_SIDE
     return tight[np.ix_(*((middles * side).astype(int) for side in tight.shape))].astype(float)

@@ -21,6 +21,9 @@ class StartSettings(Section):
 
     clicks: bool = True
     """Use a sequence's two clicks where it has them."""
+    find_orientation: bool = False
+    """Try each way up, in training too, where the sheet states none. `path` does, and so
+    does every method under `endotrace train`."""
     centre_error_px: float = Field(0, ge=0)
     """Move the centre click this many working pixels in a seeded direction, to test sensitivity."""
     direction_error_deg: float = Field(0, ge=0, le=180)
@@ -32,3 +35,10 @@ class TrainingSettings(Section):
 
     subjects: int | None = Field(None, ge=2)
     """Keep a seeded sample of this many subjects; smaller samples nest within larger ones."""
+
+
+class ValidationSettings(Section):
+    """Scoring each training subject by what was learned without it."""
+
+    folds: int = Field(0, ge=0, le=20)
+    """Fewer than 2 is no validation, and so no intervals. `path` has 5."""

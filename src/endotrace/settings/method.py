@@ -25,6 +25,7 @@ class Settings(Section):
     grid: common.GridSettings = Field(default_factory=common.GridSettings)
     start: common.StartSettings = Field(default_factory=common.StartSettings)
     training: common.TrainingSettings = Field(default_factory=common.TrainingSettings)
+    validation: common.ValidationSettings = Field(default_factory=common.ValidationSettings)
 
     alignment: paper.AlignmentSettings = Field(default_factory=paper.AlignmentSettings)
     mean_shape: paper.MeanShapeSettings = Field(default_factory=paper.MeanShapeSettings)

@@ -20,6 +20,8 @@ class AugmentationSettings(Section):
     """Of the contour's smooth deformation."""
     surroundings: float = Field(0.2, ge=0, le=0.5)
     """Of the deformation away from the contour, which thins and thickens the walls."""
+    contraction: float = Field(0.35, ge=0, le=1)
+    """Of the wall's motion between the two frames of a pair, as a share of its own."""
     gamma: float = Field(0.2, ge=0, le=1)
     gain: float = Field(0.15, ge=0, le=1)
     """Of a gain that varies smoothly over the image."""
@@ -30,12 +32,12 @@ class AugmentationSettings(Section):
 class CascadeSettings(Section):
     """The ridge regressions that find pose and then shape."""
 
-    members: int = Field(3, ge=1, le=20)
+    members: int = Field(5, ge=1, le=20)
     """Independent cascades."""
-    ridge: float = Field(0.03, gt=0)
+    ridge: float = Field(0.02, gt=0)
     surroundings_share: float = Field(0.5, ge=0, le=1)
     """Of `augmentation.surroundings` in their copies: they find pose by the heart's layout."""
-    starts_per_copy: int = Field(6, ge=1, le=50)
+    starts_per_copy: int = Field(7, ge=1, le=50)
     jitter: float = Field(0.18, ge=0, le=1)
     """Error added to the training contours after the first step, and less after each other."""
 
@@ -43,7 +45,7 @@ class CascadeSettings(Section):
 class RefinementSettings(Section):
     """The networks that place the boundary."""
 
-    members: int = Field(3, ge=1, le=20)
+    members: int = Field(5, ge=1, le=20)
     """Independent networks."""
     steps: int = Field(2000, ge=10, le=1_000_000)
     """Of each one's training, with ten subjects or fewer; more subjects get more."""
@@ -52,6 +54,10 @@ class RefinementSettings(Section):
     weight_decay: float = Field(0.3, ge=0, le=5)
     start_error: float = Field(0.09, gt=0, le=0.5)
     """Of the contours that they learn to correct."""
+    missed_motion: float = Field(0.05, ge=0, le=0.5)
+    """The share of the wall's motion that those contours lack, on average."""
+    motion_loss: float = Field(0.3, ge=0, le=5)
+    """The weight of the error in the wall's motion between the two phases."""
 
 
 class FusionSettings(Section):
@@ -63,6 +69,10 @@ class FusionSettings(Section):
     """The centre click as evidence of position; off, it is only the start."""
     steadiness: float = Field(0.5, ge=0, le=2)
     """Smoothing over time, as a share of the time that the cavity takes to change; 0 is none."""
+    tracking_gain: float = Field(1.18, ge=0, le=2)
+    """On the wall's tracked motion, in a clip of eight frames or more; 0 is no tracking."""
 
 
-METHODS: dict[str, dict[str, Any]] = {"path": {"host": "cascade"}}
+METHODS: dict[str, dict[str, Any]] = {
+    "path": {"host": "cascade", "validation": {"folds": 5}, "start": {"find_orientation": True}}
+}

@@ -3,15 +3,21 @@
 from endotrace.methods.stage import Stage
 
 _TRAINING = "endotrace.methods.cascade.training"
+_MEMBERS = ("seed", "augmentation", "validation")
+_BOTH = ("cascade", "refinement")
 
 SHAPE = Stage("shape", f"{_TRAINING}:learn_shape")
-CASCADES = Stage(
-    "cascades", f"{_TRAINING}:learn_cascades", ("seed", "augmentation", "cascade"), (SHAPE,)
+CASCADES = Stage("cascades", f"{_TRAINING}:learn_cascades", (*_MEMBERS, "cascade"), (SHAPE,))
+NETWORKS = Stage("networks", f"{_TRAINING}:learn_networks", (*_MEMBERS, "refinement"), (SHAPE,))
+STRUCTURES = Stage(
+    "structures", f"{_TRAINING}:learn_structures", ("seed", "augmentation", *_BOTH), (SHAPE,)
 )
-NETWORKS = Stage(
-    "networks", f"{_TRAINING}:learn_networks", ("seed", "augmentation", "refinement"), (SHAPE,)
+VALIDATION = Stage(
+    "validation",
+    "endotrace.methods.cascade.validating:validate",
+    reads=(*_MEMBERS, *_BOTH, "fusion", "start.clicks"),
+    needs=(SHAPE, CASCADES, NETWORKS),
 )
-STRUCTURES = Stage("structures", f"{_TRAINING}:learn_structures", ("seed",), (SHAPE,))
 
 HOSTS = {
     "cascade": Stage(

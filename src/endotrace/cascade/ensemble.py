@@ -1,0 +1,100 @@
+"""Tracing one structure through a clip, with every cascade and every network.
+
+The frames at the extremes get them all. The frames between start from one cascade's contours,
+corrected by what the whole ensemble found at the extremes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from endotrace.cascade import fusion
+from endotrace.cascade.boundary import locate, strips_of
+from endotrace.cascade.filters import Pyramid, pyramid
+from endotrace.cascade.network import Network
+from endotrace.cascade.pairing import partners_of
+from endotrace.cascade.regression import Step, run_cascade, run_in_pairs
+from endotrace.cascade.shape import Shape
+from endotrace.data.curves import area
+
+_FRAMES_AT_ONCE = 64
+_FEW_FRAMES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    shape: Shape
+    cascades: list[list[Step]]
+    networks: list[Network]
+
+
+@dataclass(frozen=True, eq=False)
+class Traced:
+    """Each is (frame, point)."""
+
+    rough: np.ndarray
+    """The cascades' mean contours."""
+    found: np.ndarray
+    """The networks' boundary from there, weighed against that shape."""
+    spread: np.ndarray
+    scatter: np.ndarray
+    """How far the cascades' contours lie from `found`."""
+
+
+def traced(ensemble: Ensemble, frames: np.ndarray, start: np.ndarray) -> Traced:
+    """A long clip is taken a stretch at a time, each with its own extremes."""
+    stretches = np.array_split(frames, -(-len(frames) // _FRAMES_AT_ONCE))
+    parts = zip(*(_stretch(ensemble, stretch, start) for stretch in stretches), strict=True)
+    return Traced(*map(np.concatenate, parts))
+
+
+def _stretch(ensemble: Ensemble, frames: np.ndarray, start: np.ndarray) -> list[np.ndarray]:
+    shape, count = ensemble.shape, len(frames)
+    images = [pyramid(frame / 255, shape.radius) for frame in frames]
+    if count <= 2:
+        return _in_full(ensemble, images, np.arange(count)[::-1], start)
+    alone = run_cascade(ensemble.cascades[0], images, np.tile(start, (count, 1)), shape.template)
+    partners = partners_of(alone)
+    if count <= _FEW_FRAMES:
+        return _in_full(ensemble, images, partners, start)
+
+    # A frame whose contour has gone astray must not stand for an extreme.
+    sizes = np.sqrt(np.abs(area(alone)))
+    steady = np.median([sizes, [sizes[1], *sizes[:-1]], [*sizes[1:], sizes[-2]]], axis=0)
+    ranks = 0.8 * steady + 0.2 * sizes
+    keys = [int(ranks.argmin()), int(ranks.argmax())]
+    if keys[0] == keys[1]:
+        keys = [0, count - 1]
+    phases = np.clip((sizes - sizes[keys[0]]) / (np.diff(sizes[keys]) + 1e-6), 0, 1)
+    phases[keys] = 0, 1
+    blend, partners = np.column_stack([1 - phases, phases]), np.where(phases > 0.5, *keys)
+
+    rough, found, _, scatter = _in_full(
+        ensemble, [images[k] for k in keys], np.array([1, 0]), start
+    )
+    rough = alone + blend @ (rough - alone[keys])
+    own, spread = locate(
+        ensemble.networks, strips_of([i[0] for i in images], rough, partners, shape)
+    )
+    own = fusion.with_shape_prior(own, spread, rough, shape.radius)
+    return [rough, own + blend @ (found - own[keys]), spread, blend @ scatter]
+
+
+def _in_full(
+    ensemble: Ensemble, images: list[Pyramid], partners: np.ndarray, start: np.ndarray
+) -> list[np.ndarray]:
+    shape, own = ensemble.shape, np.arange(len(images))
+    pairs, which = np.unique(np.sort(np.column_stack([own, partners])), axis=0, return_inverse=True)
+    places = 2 * which.ravel() + (own > partners)
+    paired, starts = [images[k] for k in pairs.ravel()], np.tile(start, (pairs.size, 1))
+    each = np.array(
+        [run_in_pairs(steps, paired, starts, shape.template)[places] for steps in ensemble.cascades]
+    )
+    everyones = (partners + len(images) * np.arange(len(each))[:, None]).ravel()
+    strips = strips_of(
+        [i[0] for i in images] * len(each), each.reshape(len(everyones), -1), everyones, shape
+    )
+    found, spread = (x.reshape(each.shape).mean(axis=0) for x in locate(ensemble.networks, strips))
+    rough = each.mean(axis=0)
+    found = fusion.with_shape_prior(found, spread, rough, shape.radius)
+    return [rough, found, spread, np.abs(each - found).mean(axis=0)]
