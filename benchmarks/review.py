@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 from playwright.sync_api import sync_playwright
 from scipy.ndimage import zoom
 
@@ -44,12 +45,15 @@ def review(folder: Path) -> Iterator[Result]:
     sheet.write_text("id,image,view,spacing_x_mm,spacing_y_mm\n" + rows)
     with _page(sheet, model) as tab:
         tab.shows("saving", "All saved")
-        drags, nexts, jumps = [], [], []
+        (server,) = (own for own in psutil.Process().children() if "review" in own.cmdline())
+        drags, work, nexts, jumps = [], [], [], []
         for count in range(_DRAGS):
             tab.press("ds"[count % 2])
             tab.read(_TIMER, "pointerup")
+            before = sum(server.cpu_times()[:2])
             tab.pull(count * 37 % 128, 0.12)
             drags.append(tab.read("took"))
+            work.append(1000 * (sum(server.cpu_times()[:2]) - before))
         for _ in range(3):
             tab.page.wait_for_timeout(_LOOKING_MS)
             nexts.append(_timed_key(tab, "n"))
@@ -59,6 +63,7 @@ def review(folder: Path) -> Iterator[Result]:
             tab.page.wait_for_timeout(_LOOKING_MS)
             jumps.append(_timed_key(tab, "ArrowUp"))
     yield _result("ms from a drag's end to the new contour and EF", drags, 150)
+    yield _result("CPU ms of the server for a drag", work)
     yield _result("ms to open the next clip", nexts, 1000)
     yield _result("ms to open a clip that was not made ready", jumps)
 

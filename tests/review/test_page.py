@@ -40,7 +40,7 @@ def test_a_drag_moves_the_wall_and_the_figures_as_the_library_does(lab, browser)
 
         tab.open("s3")
         assert tab.text("frame") == "Frame 4 of 4 · ED"
-        proposed, before = tab.wall(), tab.text("headline-value")
+        proposed, before = tab.wall(), tab.read("bench.scene.figures.ef_percent")
         tab.press("+", "+")
         target = tab.pull(40)
         pinned = tab.wall()
@@ -51,8 +51,12 @@ def test_a_drag_moves_the_wall_and_the_figures_as_the_library_does(lab, browser)
         row = endotrace.read_sheet("samples.csv").rows[3]
         clip = endotrace.load_sequence(row)
         result = endotrace.segment(endotrace.load_model("model.h5"), clip, pins=saved("s3")["pins"])
-        ef = endotrace.measure(clip, result).ef_percent[0]
-        assert before != tab.text("headline-value") == f"{ef:.0f}%"
+        figures = endotrace.measure(clip, result).iloc[0]
+        ef, low, high = figures[["ef_percent", "ef_low_percent", "ef_high_percent"]]
+        assert abs(ef - before) > 0.1
+        assert tab.read("bench.scene.figures.ef_percent") == pytest.approx(ef)
+        assert tab.text("headline-value") == f"{ef:.0f}%"
+        assert tab.text("interval").replace("−", "-").endswith(f"{round(low)} to {round(high)}")
 
         tab.press("Control+z")
         assert np.array_equal(tab.wall(), proposed)
@@ -173,6 +177,7 @@ def test_from_a_folder_of_clips_to_a_model(tmp_path, monkeypatch, browser):
         accepted = Path("out/s0.nii.gz").read_bytes()
         tab.press("m")
         tab.shows("model", "Learned from 2 subjects (PSAX)")
+        tab.shows("validation-lines", "Validation of PSAX")
         tab.shows("step", "Drag the wall")
         tab.shows("saving", "All saved")
         tab.page.click("#finish")

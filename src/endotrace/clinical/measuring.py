@@ -33,9 +33,13 @@ def measure_clip(
     *,
     columns: Mapping[str, str] | None = None,
     trained_on: bool = False,
+    unedited: bool = False,
 ) -> ClipMeasurement:
-    """Measure a segmentation. `columns` and `trained_on` are only carried into the tables."""
-    segmentation = with_contours(sequence, segmentation)
+    """Measure a segmentation. `columns` and `trained_on` are only carried into the tables.
+
+    `unedited` promises that nobody has changed its masks since its contours were made.
+    """
+    segmentation = with_contours(sequence, segmentation, unedited=unedited)
     clip = _measured(sequence, segmentation)
     by_hand = segmentation.start == BY_HAND
     empty = not by_hand and bool(np.isnan(clip.areas).any())

@@ -1,6 +1,7 @@
 """Giving contours to a result that has only masks, or whose masks were edited."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,16 +24,28 @@ def pixel_counts(labels: np.ndarray, structures: int) -> np.ndarray:
 
 
 def with_contours(
-    sequence: Sequence, segmentation: Segmentation, redrawn: tuple[int, ...] = ()
+    sequence: Sequence,
+    segmentation: Segmentation,
+    redrawn: tuple[int, ...] = (),
+    *,
+    unedited: bool = False,
 ) -> Segmentation:
     """With contours that agree with its masks. Only the frames that lack them are traced, with
-    the `redrawn` ones and any whose area shows that they were edited."""
+    the `redrawn` ones and any whose area shows that they were edited.
+
+    Masks that are known to be `unedited` are not counted again, which in a long clip is most of
+    the work.
+    """
     labels, contours = segmentation.labels, {}
-    counts = pixel_counts(labels, len(segmentation.structures))
+    counts = cache(partial(pixel_counts, labels, len(segmentation.structures)))
     for label, name in enumerate(segmentation.structures, 1):
         if name not in CONTOUR_STRUCTURES:
             continue
-        own, pixels = segmentation.contours.get(name), counts[:, label - 1].copy()
+        own = segmentation.contours.get(name)
+        if unedited and own and len(own.pixels) == len(labels):
+            pixels = own.pixels
+        else:
+            pixels = counts()[:, label - 1].copy()
         if own is None or len(own.points) != len(labels):
             own = replace(no_contours(len(labels)), pixels=0 * pixels)
         edited = np.flatnonzero(own.pixels != pixels).tolist() if len(own.pixels) else []

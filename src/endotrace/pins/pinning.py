@@ -24,7 +24,7 @@ def with_pins(sequence: Sequence, proposal: Segmentation, pins: list[Pin]) -> Se
     """Each pinned wall passes through its pins, and follows them in the other frames."""
     if not pins:
         return proposal
-    proposal, spacing = with_contours(sequence, proposal), sequence.spacing
+    proposal, spacing = with_contours(sequence, proposal, unedited=True), sequence.spacing
     walls = {name: as_curves(own.points, spacing) for name, own in proposal.contours.items()}
     spreads = {name: own.spread * spacing[0] for name, own in proposal.contours.items()}
     changed, area_doubt = set(), proposal.area_doubt

@@ -88,5 +88,5 @@ class Reviewing:
             "file": str(batch.model_file),
             "subjects": len(batch.model.subjects),
             "views": list(batch.model.views),
-            "validation": [],
+            "validation": batch.model.validation_lines,
         }

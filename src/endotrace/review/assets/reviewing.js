@@ -193,6 +193,20 @@ export class Reviewing {
     if (saved && before && before !== view) toast(`The view is now ${view}. Z takes that back.`);
   }
 
+  /** Of the nearest beat; or from there, of the next. */
+  #goTo(end) {
+    const { scene, player } = this.bench;
+    const gap = (beat) =>
+      Math.min(
+        ...[scene.ed, scene.es].map((frames) =>
+          Math.abs((frames[beat] ?? Infinity) - player.frame)
+        ),
+      );
+    const [beat] = [...scene[end].keys()].sort((one, other) => gap(one) - gap(other));
+    const there = scene[end][beat] === player.frame;
+    player.go(scene[end][(beat + there) % scene[end].length]);
+  }
+
   /** Moving one end on to the other swaps them. */
   #setEnd(end, frame) {
     const { scene } = this.bench;
@@ -262,9 +276,12 @@ export class Reviewing {
     );
     for (const [end, key] of [["ed", "D"], ["es", "S"]]) {
       const name = end.toUpperCase();
-      const following = () =>
-        bench.scene[end].find((frame) => frame > player.frame) ?? bench.scene[end][0];
-      bench.command([key], `to-${end}`, `Go to ${name}`, () => player.go(following()));
+      bench.command(
+        [key],
+        `to-${end}`,
+        `Go to ${name}; again for the next beat`,
+        () => this.#goTo(end),
+      );
       bench.command(
         [`Shift+${key}`],
         null,
