@@ -18,6 +18,13 @@ BESIDE_PEERS = {
     "path": "methods:path",
 }
 ON_REQUEST = {
+    "biplane": "accuracy:biplane",
+    "draws": "accuracy:draws",
+    "half-cycles": "accuracy:half_cycles",
+    "orientations": "accuracy:orientations",
+    "structures": "accuracy:structures",
+    "training-structures": "methods:training_structures",
+    "pins": "pins:pins",
     "whole-unet": "methods:path_beside_whole_unet",
     "scale": "scale:scale",
     "dag": "workflow:dag",

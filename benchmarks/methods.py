@@ -1,21 +1,24 @@
 """Whole methods, beside scikit-image's Chan-Vese and the U-Net."""
 
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from io import StringIO
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 from skimage.segmentation import chan_vese
 from skimage.transform import resize
 
 import endotrace
-from benchmarks.cohorts import real_sheet, simulated_sheet, training_cases
-from benchmarks.measuring import MOST_JOB_GIGABYTES, Result, cost_of, cpu_seconds, speed_up
+from benchmarks.cohorts import needed_sheet, real_sheet, simulated_sheet, training_cases
+from benchmarks.measuring import Result, cost_of, cpu_seconds, speed_up
+from endotrace.cli.main import main
 from endotrace.data.labels import dice
-from endotrace.io.nifti_writer import write_nifti
-from endotrace.io.row import Row
+from endotrace.io.sheet import Sheet
 from endotrace.methods.model import Model
 from endotrace.settings.method import settings_of
 from endotrace.settings.simulation import SimulationSettings
@@ -46,10 +49,10 @@ def path(folder: Path, *, whole_unet: bool = False) -> Iterator[Result]:
     )
 
     cost = cost_of(_train, sheet, folder / "path.h5")
-    yield Result(f"{data}, training: CPU seconds", cost.cpu_seconds, most=120)
-    yield Result(f"{data}, training: peak GB", cost.gigabytes, most=MOST_JOB_GIGABYTES)
+    yield Result(f"{data}, training: CPU seconds", cost.cpu_seconds, most=90)
+    yield Result(f"{data}, training: peak GB", cost.gigabytes, most=2)
     model = endotrace.load_model(folder / "path.h5")
-    yield from _segmenting(data, model, endotrace.read_sheet(clips).test_rows, folder)
+    yield from _segmenting(data, folder / "path.h5", clips, folder)
     if whole_unet:
         yield from _beside_whole_unet(data, sheet, model, cost.cpu_seconds)
     elif find_spec("torch"):
@@ -64,22 +67,32 @@ def path_beside_whole_unet(folder: Path) -> Iterator[Result]:
     return path(folder, whole_unet=True)
 
 
-def _train(sheet: Path, model_file: Path) -> None:
+def training_structures(folder: Path) -> Iterator[Result]:
+    """Training `path` on one view of CAMUS with the myocardium and the atrium."""
+    sheet, both = needed_sheet("camus-ed-es"), (("myocardium", 2), ("atrium", 3))
+    sheet = replace(sheet, rows=tuple(replace(row, structures=both) for row in sheet.rows))
+    cost = cost_of(_train, sheet, folder / "path.h5")
+    yield Result("CPU seconds", cost.cpu_seconds, f"{cost.gigabytes:.2f} GB", most=180)
+
+
+def _train(sheet: Sheet | Path, model_file: Path) -> None:
     endotrace.save_model(endotrace.train(sheet, "path"), model_file)
 
 
-def _segmenting(data: str, model: Model, rows: tuple[Row, ...], folder: Path) -> Iterator[Result]:
-    def file_to_mask(row: Row) -> None:
-        sequence = endotrace.load_sequence(replace(row, clicks=None))
-        write_nifti(folder / "mask.nii.gz", model.segment(sequence).labels, sequence)
+def _segmenting(data: str, model_file: Path, sheet: Path, folder: Path) -> Iterator[Result]:
+    """The whole command in this process, so without its start-up, into a new folder each time."""
 
-    clips = [endotrace.load_sequence(row).frames for row in rows]
-    ours = sum(cpu_seconds(partial(file_to_mask, row), 3) for row in rows)
+    def command() -> None:
+        options = [f"--model={model_file}", f"--out={mkdtemp(dir=folder)}", "--view=4CH"]
+        with suppress(SystemExit), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            main(["segment", str(sheet), *options, "--no-movies", "--no-clicks", "--jobs=1"])
+
+    clips = [endotrace.load_sequence(row).frames for row in endotrace.read_sheet(sheet).test_rows]
+    ours = cpu_seconds(command, 4)
     theirs = sum(_chan_vese_seconds(resize(clip, (len(clip), 140, 140))) for clip in clips)
-    frames, name = sum(map(len, clips)), f"{data}, file to mask with no clicks"
-    yield speed_up(f"{name}: times faster", ours / len(rows), theirs / len(rows), 10)
-    yield Result(f"{name}: frames a second", frames / ours, least=50)
-    yield Result(f"{name}: seconds a frame", ours / frames, most=0.15)
+    name = f"{data}, segment --no-movies"
+    yield speed_up(f"{name}: times faster", ours / len(clips), theirs / len(clips), 35)
+    yield Result(f"{name}: frames a second", sum(map(len, clips)) / ours, least=50)
 
 
 def _chan_vese_seconds(frames: np.ndarray) -> float:

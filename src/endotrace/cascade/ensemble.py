@@ -1,7 +1,7 @@
 """Tracing one structure through a clip, with every cascade and every network.
 
-The frames at the extremes get them all. The frames between start from one cascade's contours,
-corrected by what the whole ensemble found at the extremes.
+The frames at the extremes get them all. The frames between get a few, and are corrected by
+what the whole ensemble found at the extremes.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from endotrace.data.curves import area
 
 _FRAMES_AT_ONCE = 64
 _FEW_FRAMES = 4
+_NETWORKS_BETWEEN = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +70,14 @@ def _stretch(ensemble: Ensemble, frames: np.ndarray, start: np.ndarray) -> list[
     phases[keys] = 0, 1
     blend, partners = np.column_stack([1 - phases, phases]), np.where(phases > 0.5, *keys)
 
-    rough, found, _, scatter = _in_full(
+    rough, found, spread, scatter = _in_full(
         ensemble, [images[k] for k in keys], np.array([1, 0]), start
     )
     rough = alone + blend @ (rough - alone[keys])
-    own, spread = locate(
-        ensemble.networks, strips_of([i[0] for i in images], rough, partners, shape)
-    )
-    own = fusion.with_shape_prior(own, spread, rough, shape.radius)
+    strips = strips_of([image[0] for image in images], rough, partners, shape)
+    own, own_spread = locate(ensemble.networks[:_NETWORKS_BETWEEN], strips)
+    own = fusion.with_shape_prior(own, own_spread, rough, shape.radius)
+    spread = own_spread * (blend @ (spread / own_spread[keys]))
     return [rough, own + blend @ (found - own[keys]), spread, blend @ scatter]
 
 

@@ -5,12 +5,13 @@
 
 import numpy as np
 
-from endotrace.data.curves import area, centroid, correlation_along, normals
+from endotrace.data.curves import area, centroid, correlation_along, normals, smoothed
 
 _DEPARTURE_RADII = 0.09
 _CLICK_OUTLIER = 4.0
 _ERROR_REACH_POINTS = 8
 _TRUSTED_SPREAD_RADII = 0.04
+_DOUBTFUL_SPREAD_RADII = 0.06
 
 
 def with_shape_prior(
@@ -43,6 +44,23 @@ def with_centre_click(
     # A click far off is more likely careless than right, so its pull fades.
     surprise /= max(1.0, miss @ surprise / _CLICK_OUTLIER)
     return contours + normals(contours) * (covariance @ observed.T @ surprise)
+
+
+def doubtfulness(spread: np.ndarray, radius: float) -> np.ndarray:
+    """Of each point over the whole clip: from 0 for a plain edge to 1 for none."""
+    variance = (spread**2).mean(axis=0)
+    return smoothed(variance / (variance + (_DOUBTFUL_SPREAD_RADII * radius) ** 2), 3)
+
+
+def with_full_stroke(
+    contours: np.ndarray, spread: np.ndarray, radius: float, shortfall: float
+) -> np.ndarray:
+    """A wall that is hard to see seems to move too little, by up to `shortfall` of its motion."""
+    sizes = np.sqrt(np.abs(area(contours)))
+    change = sizes - sizes.mean()
+    per_size = change @ (contours - contours.mean(axis=0)) / (change @ change + 1e-9)
+    from_middle = (sizes - (sizes.max() + sizes.min()) / 2)[:, None]
+    return contours + shortfall * doubtfulness(spread, radius) * per_size * from_middle
 
 
 def steadied(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from endotrace.cascade.filters import blurred
+from endotrace.cascade.fusion import doubtfulness
 from endotrace.cascade.kernels import sample
 from endotrace.data.curves import area, gaussian_matrix, normals, smoothed
 
@@ -11,7 +12,6 @@ _BAND_RADII = np.linspace(-0.1, 0.15, 7)
 _ALONG_POINTS = 2
 _ITERATIONS = 2
 _DAMPING = 0.02
-_TRUSTED_SPREAD_RADII = 0.06
 _MOST_SHARE = 0.8
 
 
@@ -30,8 +30,7 @@ def with_tracking(
     sense = np.tanh(2 * (gaussian_matrix(len(growth), 1.0) @ growth) / np.abs(growth).mean())
     missed = gain * tracked_steps(frames, contours, radius) - np.diff(contours, axis=0)
     per_size = sense @ missed / max(sense @ growth, np.ptp(sizes) / 2)
-    doubt = (spread**2).mean(axis=0)
-    shares = smoothed(_MOST_SHARE * doubt / (doubt + (_TRUSTED_SPREAD_RADII * radius) ** 2), 3)
+    shares = _MOST_SHARE * doubtfulness(spread, radius)
     return contours + shares * per_size * (sizes - (sizes.max() + sizes.min()) / 2)[:, None]
 
 

@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import median_filter
 
+from endotrace.clinical.extremes import unreached
+
 CURVE_FRAMES = 8
 """Fewer frames than this are too few to tell a heartbeat from noise."""
 
@@ -94,7 +96,7 @@ def _apart(one: Beat, other: Beat) -> tuple[int, int]:
 
 def _beats_of(curve: np.ndarray) -> list[Beat]:
     turns = _turning_points(curve)
-    cut = _cut_short(curve, turns)
+    cut = _cut_short(curve, turns) | unreached(curve, turns)
     strokes = [
         Beat(*((a, b) if curve[a] > curve[b] else (b, a)), partial=a in cut or b in cut)
         for a, b in pairwise(turns)

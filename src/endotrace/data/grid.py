@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from endotrace.data.grey import grey_frames
 from endotrace.data.phase import stated_phases, traced_phases
@@ -119,7 +120,7 @@ def axes_of(
 
 def resampled(images: Iterable[np.ndarray], axes: tuple[Axis, Axis]) -> np.ndarray:
     """(frame, row, column) float32 on the working grid, one image at a time."""
-    rows, columns = axes[0].down(), axes[1].down().T
+    rows, columns = csr_array(axes[0].down()), axes[1].down().T
     return np.stack([rows @ image.astype(np.float32, copy=False) @ columns for image in images])
 
 

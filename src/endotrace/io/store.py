@@ -59,7 +59,8 @@ def write(parent: h5py.Group, name: str, value: Any) -> None:
     if dataclasses.is_dataclass(value):
         group = parent.create_group(name)
         for field in dataclasses.fields(value):
-            write(group, field.name, getattr(value, field.name))
+            if not _is_empty_default(field, own := getattr(value, field.name)):
+                write(group, field.name, own)
     elif isinstance(value, dict):
         # Keys may be users' text, which cannot name a group.
         write(parent, name, list(value.items()))
@@ -100,3 +101,9 @@ def read(kind: Any, node: Any) -> Any:
 
 def _is_required(field: dataclasses.Field[Any]) -> bool:
     return field.default is field.default_factory is dataclasses.MISSING
+
+
+def _is_empty_default(field: dataclasses.Field[Any], value: Any) -> bool:
+    """Such a field is left out, since each HDF5 object takes a while to make."""
+    default = field.default if field.default_factory is not dict else {}
+    return isinstance(value, str | tuple | dict) and not value and value == default

@@ -1,5 +1,6 @@
 """Bringing an older model file up to today's format, in a copy that is held in memory."""
 
+import json
 from collections.abc import Callable
 
 import h5py
@@ -8,6 +9,9 @@ import numpy as np
 
 def _to_format_2(file: h5py.File) -> None:
     """`path` sees a frame's partner. An older model does so with no effect."""
+    settings = json.loads(file.attrs["settings"])
+    settings["fusion"]["shortfall"] = 0
+    file.attrs["settings"] = json.dumps(settings)
     for view in file["views"].values():
         if "cascades" not in view:
             continue

@@ -119,8 +119,10 @@ def deliver(
         )
         stills = Stills.of(sequence, result, measurement) if order.movie else None
         store.save_each([receipt, Proposal.of(proposal), stills], staged.receipt_file)
-    finally:
-        outputs.commit()
+    except BaseException:
+        shutil.rmtree(staged.folder, ignore_errors=True)
+        raise
+    outputs.commit(receipt)
     return Delivered(receipt, reused=False)
 
 

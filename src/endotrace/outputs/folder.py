@@ -110,13 +110,14 @@ class ClipOutputs:
         """In another program, or on the review page."""
         return self.edits_file.exists() or bool(self.users_files(receipt))
 
-    def commit(self) -> None:
+    def commit(self, written: Receipt | None = None) -> None:
         """Move the staged outputs into place, if their receipt shows that they are whole.
 
         This takes no room on the disk, and after a kill it carries on where it stopped.
+        `written` is that receipt, from a caller that has just staged it.
         """
         staged = self.staged
-        if new := staged.receipt():
+        if new := written or staged.receipt():
             edited = self.users_files(self.receipt()).items()
             kept = {name for name, now in edited if now != new.seen.get(name)}
             moves = zip([*staged.written, *staged.files], [*self.written, *self.files], strict=True)

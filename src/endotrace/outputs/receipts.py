@@ -60,7 +60,8 @@ class Proposal:
     def of(cls, segmentation: Segmentation) -> "Proposal":
         used = segmentation.labels.max(axis=0)
         rows, columns = bounding_box(used) if used.any() else np.s_[0:1, 0:1]
-        cut = replace(segmentation, labels=segmentation.labels[:, rows, columns], diagnostics={})
+        labels = segmentation.labels[:, rows, columns]
+        cut = replace(segmentation, labels=labels, diagnostics={}, quality={})
         return cls(cut, (int(rows.start), int(columns.start)))
 
     def on(self, sequence: Sequence) -> Segmentation:

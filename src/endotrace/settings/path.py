@@ -47,7 +47,7 @@ class RefinementSettings(Section):
 
     members: int = Field(5, ge=1, le=20)
     """Independent networks."""
-    steps: int = Field(2000, ge=10, le=1_000_000)
+    steps: int = Field(1700, ge=10, le=1_000_000)
     """Of each one's training, with ten subjects or fewer; more subjects get more."""
     width: int = Field(64, ge=4, le=512)
     learning_rate: float = Field(0.006, gt=0, le=0.1)
@@ -69,6 +69,8 @@ class FusionSettings(Section):
     """The centre click as evidence of position; off, it is only the start."""
     steadiness: float = Field(0.5, ge=0, le=2)
     """Smoothing over time, as a share of the time that the cavity takes to change; 0 is none."""
+    shortfall: float = Field(0.03, ge=0, le=0.5)
+    """The share by which the motion of a wall that shows no edge is enlarged."""
     tracking_gain: float = Field(1.18, ge=0, le=2)
     """On the wall's tracked motion, in a clip of eight frames or more; 0 is no tracking."""
 

@@ -60,6 +60,7 @@ def estimate(
 
 def _in_time(own: Traced, radius: float, settings: Settings) -> np.ndarray:
     contours = own.found if settings.fusion.boundary else own.rough
+    contours = fusion.with_full_stroke(contours, own.spread, radius, settings.fusion.shortfall)
     return fusion.steadied(contours, own.spread, radius, settings.fusion.steadiness)
 
 

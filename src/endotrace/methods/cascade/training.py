@@ -20,7 +20,7 @@ from endotrace.methods.stage import Parts
 from endotrace.settings.method import Settings
 
 _NEIGHBOUR_MEMBERS = 3
-_NEIGHBOUR_START_RADII = 0.25
+_NEIGHBOUR_START_RADII = 0.18
 
 
 @dataclass(frozen=True)
