@@ -156,5 +156,5 @@ def measured(
     """With all that a person has done. `sequence` is as `Edits.for_measuring` gives it."""
     result = edits.applied_to(sequence, proposal)
     result = correction.applied_to(sequence, result) if correction else result
-    measurement = measure_clip(sequence, result)
+    measurement = measure_clip(sequence, result, unedited=True)
     return result, replace(measurement, status=edits.status or measurement.status)
