@@ -134,7 +134,7 @@ export class Reviewing {
     }
     if (scene.status && !worklist.remaining) {
       const choices = [{ label: "Finish", act: () => this.bench.finish() }];
-      return { step: "Every clip is done.", hint: wallStep(scene).hint, choices };
+      return { step: "Every clip is done.", hint: "You can still open any of them.", choices };
     }
     if (scene.byHand && !scene.status && !this.#cavity()) {
       return {
