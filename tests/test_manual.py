@@ -54,17 +54,36 @@ def test_the_python_examples(tmp_path):
     assert 0 < names["table"].ef_percent[0] < 100
 
 
-def test_the_tutorial(tmp_path):
-    write_camus(tmp_path / "CAMUS_public")
-    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
-        if line.startswith("endotrace "):
-            jobs = ["--jobs=1"] if line.startswith("endotrace segment") else []
-            result = run(*shlex.split(line)[1:], *jobs)
-            assert result.status == 0, (line, result.errors)
+def follow(script):
+    """With four simulated subjects, in this process."""
+    extra = {"segment": ["--jobs=1"], "simulate": ["--subjects=4"]}
+    for words in (shlex.split(line, comments=True) for line in script.splitlines()):
+        if words[0] == "endotrace":
+            result = run(*words[1:], *extra.get(words[1], []))
+            assert result.status == 0, (words, result.errors)
         else:
-            subprocess.run(line, shell=True, check=True)
-    for block in blocks("tutorial.md", "python"):
-        exec(block, {})
-    rows = read_rows("ejection_fractions.csv")
+            subprocess.run(" ".join(w if w == ">" else shlex.quote(w) for w in words), shell=True)
+
+
+def test_the_tutorial_on_simulated_clips(tmp_path):
+    *simulated, _ = blocks("tutorial.md", "sh")
+    # The README's commands are among these, so they need not run twice.
+    readme = next(block for block in blocks("../README.md", "sh") if "simulate" in block)
+    for line in readme.splitlines():
+        assert line.partition("#")[0].strip() in "".join(simulated)
+    follow("".join(simulated))
+    rows = read_rows("out/subjects.csv")
+    assert len(rows) == 2
+    for row in rows:
+        assert float(row["ef_percent"]) == pytest.approx(float(row["known_ef_percent"]), abs=15)
+        assert float(row["gls_percent"]) < 0 < float(row["la_volume_index_ml_m2"])
+        assert (tmp_path / f"out/subjects/{row['subject']}.pdf").exists()
+
+
+def test_the_tutorial_on_camus(tmp_path):
+    write_camus(tmp_path / "CAMUS_public")
+    follow(blocks("tutorial.md", "sh")[-1].replace("--out segmented", "--out segmented --no-movies"))
+    rows = read_rows("segmented/subjects.csv")
     assert {"patient0013", "patient0014"} <= {row["subject"] for row in rows}
-    assert all(0 < float(row["biplane_ef_percent"]) < 100 for row in rows)
+    assert all(0 < float(row["ef_percent"]) < 100 and ";" in row["ef_clips"] for row in rows)
+
