@@ -10,8 +10,7 @@ import numpy as np
 
 from endotrace.data.curves import area, sides
 
-_SHARED_ALONG = 0.02
-_REACHES = {0.16: 0.5, 0.07: 0.37, 0.025: 0.1, 0.01: 0.01}
+_REACHES = {0.16: 0.25, 0.07: 0.55, 0.025: 0.19, 0.01: 0.01}
 """As shares of the perimeter, each with its share of the variance."""
 _SHARED_IN_TIME, _BY_PHASE, _BY_FRAME = 0.6, 0.37, 0.03
 _FRAME_REACH = 4
@@ -69,7 +68,7 @@ def along_wall(places: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The correlation between places on a closed wall, which run from 0 to 1."""
     chords = (np.sin(np.pi * np.subtract.outer(places, others)) / np.pi) ** 2
     fading = (share * np.exp(-0.5 * chords / reach**2) for reach, share in _REACHES.items())
-    return np.asarray(_SHARED_ALONG + sum(fading))
+    return np.asarray(sum(fading))
 
 
 def between_frames(phases: np.ndarray, frames: np.ndarray, others: np.ndarray) -> np.ndarray:
