@@ -82,8 +82,9 @@ def test_the_tutorial_on_simulated_clips(tmp_path):
 
 def test_the_tutorial_on_camus(tmp_path):
     write_camus(tmp_path / "CAMUS_public")
-    follow(blocks("tutorial.md", "sh")[-1].replace("--out segmented", "--out segmented --no-movies"))
+    follow(
+        blocks("tutorial.md", "sh")[-1].replace("--out segmented", "--out segmented --no-movies")
+    )
     rows = read_rows("segmented/subjects.csv")
     assert {"patient0013", "patient0014"} <= {row["subject"] for row in rows}
     assert all(0 < float(row["ef_percent"]) < 100 and ";" in row["ef_clips"] for row in rows)
-

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from endotrace.clinical.clip import ClipMeasurement
 from endotrace.data.chamber import DISCS, Discs
 from endotrace.evaluation.agreement import agreement_table
 from endotrace.evaluation.pairs import figure_pairs
+from endotrace.plots.bland_altman import bland_altman_figure
 
 
 def cylinders(view, es_wall=160, atrium_mm=None):
@@ -42,3 +45,9 @@ def test_a_method_without_an_atrium_is_not_scored_on_it():
     found = biases([cylinders("4CH")], [cylinders("4CH", atrium_mm=40)])
     assert ("edv_ml", "4CH") in found
     assert ("la_volume_ml", "4CH") not in found
+
+
+@pytest.mark.parametrize(("source", "note"), [("simulated", " (simulated data)"), ("our lab", "")])
+def test_a_plot_of_simulated_clips_says_so(source, note):
+    clips = [replace(cylinders(view), columns={"source": source}) for view in ("2CH", "4CH")]
+    assert bland_altman_figure(figure_pairs(clips, clips).assign(method="")).get_supxlabel() == note

@@ -26,10 +26,10 @@ def reference(subjects=6):
     return fit_reference([case(index) for index in range(subjects)])
 
 
-def assessed(cavity=None, sequence=None, against=None, **estimate):
+def assessed(cavity=None, sequence=None, against=None, other_views=(), **estimate):
     cavity = case(6).cavity if cavity is None else cavity
     estimate = Estimate(cavity[None] - 0.5, **estimate)
-    return assess(sequence or case(6).sequence, estimate, against or reference())
+    return assess(sequence or case(6).sequence, estimate, against or reference(), other_views)
 
 
 def drawn(mask):
@@ -120,7 +120,7 @@ def test_an_uncertain_boundary(name):
 
 def test_every_score_belongs_to_a_flag():
     diagnostics = dict.fromkeys(("uncertainty", "disagreement"), np.zeros(4))
-    quality, _ = assessed(diagnostics=diagnostics)
+    quality, _ = assessed(other_views=[reference(2)], diagnostics=diagnostics)
     assert sorted(quality) == sorted(name for names in SCORES_BY_FLAG.values() for name in names)
 
 

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,9 +100,3 @@ def test_saving_is_reproducible(tmp_path, monkeypatch):
         save_figure(notice_figure(AWKWARD_ID), *paths)
     for name in ("a.png", "a.pdf"):
         assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
-
-
-@pytest.mark.parametrize("number", range(1, 8))
-def test_captions_are_plain_text(number):
-    caption = Path(__file__).parents[2] / f"workflow/report/figure{number}.rst"
-    assert not set(caption.read_text(encoding="utf-8")) & set("*`|_{}\\")

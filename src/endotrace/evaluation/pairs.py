@@ -21,6 +21,7 @@ def figure_pairs(ours: list[ClipMeasurement], expert: list[ClipMeasurement]) -> 
     if not any(clip.atrium for clip in ours):
         # A method that does not look for the atrium has not failed to find it.
         traced[["la_volume_ml", "biplane_la_volume_ml"]] = np.nan
+    traced["source"] = [clip.columns.get("source", "") for clip in expert]
     names = [*MEASURES, *_BOUNDS]
 
     def side_by_side(prefix: str) -> pd.DataFrame:
@@ -28,7 +29,7 @@ def figure_pairs(ours: list[ClipMeasurement], expert: list[ClipMeasurement]) -> 
             own = table.reindex(columns=[prefix + name for name in names])
             return own.set_axis(names, axis=1).astype(float)
 
-        identity = traced[["id", "subject", "view"]].assign(flags=found[f"{prefix}flags"])
+        identity = traced[["id", "subject", "view", "source"]].assign(flags=found[f"{prefix}flags"])
         theirs = figures(traced, list(MEASURES)).add_prefix("expert_")
         return pd.concat([identity, figures(found, names), theirs], axis=1)
 

@@ -11,7 +11,7 @@ from endotrace.evaluation.agreement import limits_of_agreement
 from endotrace.evaluation.measures import BIPLANE, MEASURES, Measure
 from endotrace.evaluation.pairs import is_flagged, measured_pairs
 from endotrace.evaluation.summary import groups
-from endotrace.plots.style import BLUE, GREY, ORANGE, WIDTH, notice_figure, styled
+from endotrace.plots.style import BLUE, GREY, ORANGE, WIDTH, notice_figure, origin, styled
 
 FIGURES = {
     "bland_altman": "function",
@@ -54,6 +54,8 @@ def bland_altman_figure(agreement: pd.DataFrame, kind: str = "function") -> Figu
     parts = figure.subfigures(len(blocks), 1, squeeze=False, height_ratios=heights)
     for part, (measure, pairs) in zip(parts.flat, blocks.items(), strict=True):
         _draw_measure(part, measure, pairs)
+    if note := origin(agreement):
+        figure.supxlabel(note, x=0.995, ha="right", color=GREY)
     return figure
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from endotrace.evaluation.statistics import subject_means
 from endotrace.evaluation.summary import SCORES, cavity_rows
-from endotrace.plots.style import BLUE, WIDTH, notice_figure, styled
+from endotrace.plots.style import BLUE, WIDTH, notice_figure, origin, styled
 
 COMPARED_SCORES = ("dice", "mean_distance", "hausdorff")
 
@@ -50,14 +50,8 @@ def comparison_figure(metrics: pd.DataFrame, summary: pd.DataFrame) -> Figure:
             axes.tick_params(axis="y", length=0)
             axes.grid(axis="x", color="0.92")
             axes.set_axisbelow(True)
-    figure.supxlabel(f"Dots: subjects{_origin(cavity)}. Black: mean and 95% interval.")
+    figure.supxlabel(f"Dots: subjects{origin(cavity)}. Black: mean and 95% interval.")
     return figure
-
-
-def _origin(rows: pd.DataFrame) -> str:
-    if "source" not in rows or not (simulated := rows["source"].eq("simulated")).any():
-        return ""
-    return " (simulated data)" if simulated.all() else " (partly simulated data)"
 
 
 def _name(line: dict[Any, Any]) -> str:

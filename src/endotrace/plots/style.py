@@ -4,12 +4,15 @@ import textwrap
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
 from endotrace.atomic import atomic_path
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -76,3 +79,10 @@ def notice_figure(message: str) -> Figure:
     # Matplotlib's own wrapping parses mathtext even when that is turned off.
     figure.text(0.5, 0.5, textwrap.fill(message, 110), ha="center", va="center", color=GREY)
     return figure
+
+
+def origin(rows: "pd.DataFrame") -> str:
+    """What a label adds where rows are simulated."""
+    if "source" not in rows or not (simulated := rows["source"].eq("simulated")).any():
+        return ""
+    return " (simulated data)" if simulated.all() else " (partly simulated data)"
