@@ -7,6 +7,7 @@ import pytest
 from quick_models import quick_model, simulated
 
 import endotrace
+from endotrace.clinical.figures import clip_figures
 from endotrace.clinical.measuring import measure_clip
 from endotrace.data.contours import CAVITY, POINTS, Contours
 from endotrace.data.curves import area, as_curves, as_points, nearest_on
@@ -15,6 +16,7 @@ from endotrace.data.labels import dice
 from endotrace.data.painting import paint
 from endotrace.data.sequence import Segmentation, Sequence
 from endotrace.data.tracing_masks import with_contours
+from endotrace.outputs.edits import Edits
 from endotrace.pins.pin import Pin
 from endotrace.pins.pinning import traced, with_pins
 from endotrace.pins.tracing import outline_through
@@ -152,3 +154,53 @@ def test_traced_frames_are_measured_and_bend_alone():
     assert "empty-frames" not in measured.flags
     assert miss(pinned, Pin(2, 90, 45)) < 0.5
     np.testing.assert_array_equal(plain.labels[9], pinned.labels[9])
+
+
+APICAL = Sequence(np.zeros((2, 200, 200), np.uint8), view="4CH", ed_frame=0, es_frame=1)
+CORNERS = {0: ((160, 70), (160, 130), (30, 100)), 1: ((140, 76), (140, 124), (32, 100))}
+
+
+def apical_proposal():
+    drawn = traced(APICAL, {frame: np.array(own) for frame, own in CORNERS.items()}, [])
+    cavity = replace(drawn.contours[CAVITY], spread=np.full((2, POINTS), 3.0))
+    return replace(drawn, start="automatic", corrected=(), contours={CAVITY: cavity})
+
+
+@pytest.mark.parametrize("column", [90, 100, 110])
+@pytest.mark.parametrize("row", [124, 132, 150])
+def test_a_pin_that_bends_the_mitral_plane_keeps_its_hinges_and_the_strain(row, column):
+    before = apical_proposal()
+    after = with_pins(APICAL, before, [Pin(1, row, column)])
+    assert (np.abs(np.diff(as_curves(after.contours[CAVITY].hinges))) > 28).all()
+    old, new = (clip_figures(measure_clip(APICAL, own))["gls_percent"] for own in (before, after))
+    assert new == pytest.approx(old, abs=6)
+
+
+def test_three_points_do_not_make_a_whole_wall_sure():
+    before = apical_proposal()
+    doubts = [
+        measure_clip(APICAL, own).change_doubt
+        for own in (before, Edits(traces=CORNERS).applied_to(APICAL, before))
+    ]
+    assert 0.5 * doubts[0] < doubts[1] < doubts[0]
+
+
+def test_stored_edits_give_the_wall_that_was_accepted():
+    """Accepted work is stored as points and pins, so to change these takes a new `History`."""
+    edits = Edits(traces={0: CORNERS[0]}, pins=(Pin(0, 90, 60), Pin(1, 80, 130)))
+    cavity = edits.applied_to(APICAL, apical_proposal()).contours[CAVITY]
+    assert area(as_curves(cavity.points)) == pytest.approx([7242.5, 5259.3], rel=1e-3)
+
+
+def test_a_doubtful_hinge_does_not_slide_and_a_drawn_one_stays():
+    result = apical_proposal()
+    cavity = result.contours[CAVITY]
+    slid = cavity.hinges.copy()
+    slid[1, :, 0] -= 8
+
+    def strain(**changes):
+        contours = {CAVITY: replace(cavity, **changes)}
+        return clip_figures(measure_clip(APICAL, replace(result, contours=contours)))["gls_percent"]
+
+    assert strain(hinges=slid) == pytest.approx(strain(), abs=2)
+    assert strain(hinges=slid, spread=0 * cavity.spread) < strain(spread=0 * cavity.spread) - 4

@@ -87,6 +87,17 @@ def test_a_results_folder_keeps_and_measures_its_corrected_masks(format_1):
     assert "training it again" in after["pair"]["notes"]
 
 
+def test_a_released_model_does_not_track_since_its_masks_could_not_be_told_again(format_1):
+    model = endotrace.load_model("models/path.h5")
+    assert [view.settings.fusion.tracking_gain for view in model.views.values()] == [0]
+
+
+def test_a_measured_correction_under_another_model_says_what_is_unknown(format_1):
+    assert run(*SEGMENT, "--model=models/mean-shape.h5").status == 0
+    doubted = {name for name, row in clip_rows().items() if "another model" in row["notes"]}
+    assert doubted == {"beat"}
+
+
 def test_the_workflow_takes_over_its_folder_and_keeps_a_corrected_mask(format_1):
     masks = Path("results/segmentations/mean-shape")
     before = {path: path.read_bytes() for path in masks.glob("*.nii.gz")}

@@ -1,6 +1,7 @@
 """Edits, and the outputs that follow from them, with no server."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from endotrace.review import accepted, jobs
 from endotrace.review.open_clip import OpenClip
 from endotrace.review.operations import OPERATIONS
 from endotrace.review.study import ReviewBatch
+from endotrace.review.survey import survey
 
 OUT = Path("out")
 
@@ -163,3 +165,49 @@ def test_edits_are_kept_and_not_applied_when_the_clip_changes(lab):
     assert "other pixels" in work.refresh("s3").message
     assert "s3" not in work.listed().subjects["4CH"]
     assert (OUT / "review/s3.json").read_bytes() == edits
+
+
+def corrected_elsewhere(work, name):
+    labels = work.mask(name)
+    labels[0] = np.roll(labels[0], 4, axis=0)
+    write_nifti(OUT / f"{name}.nii.gz", labels, work.batch.load(work.rows[name]))
+
+
+def test_a_pin_under_another_programs_correction_cannot_be_undone(lab):
+    work = Work()
+    work.pin("s3")
+    corrected_elsewhere(work, "s3")
+    work.refresh("s3")
+    work.do("s3", "reject")
+    assert work.do("s3", "undo").measurement.status == "corrected"
+    with pytest.raises(InputError, match="another program"):
+        work.do("s3", "undo")
+
+
+def test_a_tracing_is_owed_once_segment_has_measured_a_correction(lab):
+    work = Work()
+    work.do("s3", "accept")
+    assert not survey(OUT, ["s3"])[0].owed
+    corrected_elsewhere(work, "s3")
+    segment()
+    assert survey(OUT, ["s3"])[0].owed
+
+
+@pytest.mark.parametrize("accept", [True, False])
+def test_another_patient_under_the_same_id_leaves_the_first_alone(lab, accept):
+    work = Work()
+    work.do("s3", "accept") if accept else work.refresh("s3")
+    work.rows["s3"] = replace(work.rows["s4"], id="s3")
+    with pytest.raises(InputError, match="belongs to another clip"):
+        work.shown("s3")
+    assert "belongs to another clip" in work.refresh("s3").message
+    assert ("s3" in work.listed().subjects["4CH"]) == accept
+
+
+def test_an_edited_table_that_is_set_aside_is_named(lab):
+    segment()
+    table = OUT / "measurements.csv"
+    table.write_bytes(table.read_bytes().replace(b"proposed", b"looks fine", 1))
+    work = Work()
+    (said,) = jobs.write_tables(work.batch, [work.rows["s3"]], [work.refresh("s3")])
+    assert b"looks fine" in Path(said.partition(": ")[0]).read_bytes()

@@ -49,6 +49,14 @@ class Finished:
     """Files with a page's name that endotrace did not make, or that were changed since."""
     page_failures: list[Failure]
 
+    @property
+    def kept(self) -> list[str]:
+        table = "the table as you left it; columns that you added are carried over"
+        page = "it is not as endotrace made it; move it away to get the current page"
+        return [f"{copy}: {table}" for copy in self.copies] + [
+            f"{path}: {page}" for path in self.in_the_way
+        ]
+
 
 @dataclass(frozen=True)
 class Proposer:
@@ -192,6 +200,16 @@ class Batch:
         propose = partial(model.segment, sequence)
         return Proposer(sequence, propose, self.recipe, trained_on, learned)
 
+    def refusal_to_replace(self, row: Row, earlier: receipts.Receipt) -> str:
+        """Only its own sheet may point an id at other pixels, and only for the same subject."""
+        own_sheet = self.sheet and receipts.path_digest(self.sheet) in earlier.sources
+        if own_sheet and folded(row.subject) == folded(earlier.measurement.subject):
+            return ""
+        return (
+            f"{clip_files(self.folder, row.id).mask}: belongs to another clip than {row.image}; "
+            "choose another --out, or give the clips their own ids in a sheet"
+        )
+
     def _segment(self, row: Row) -> Done | Failure:
         outputs = ClipOutputs(self.folder, row.id)
         proposer = self.proposer(self.load(row), outputs.edits())
@@ -199,14 +217,8 @@ class Batch:
         sources = tuple(receipts.path_digest(path) for path in (row.image, self.sheet) if path)
         earlier, archive = outputs.receipt(), None
         if earlier and outputs.has_mask() and earlier.pixels != receipts.pixel_digest(sequence):
-            # Only its own sheet may point an id at other pixels, and only for the same subject.
-            own_sheet = self.sheet and sources[1] in earlier.sources
-            if not (own_sheet and folded(row.subject) == folded(earlier.measurement.subject)):
-                message = (
-                    f"{outputs.files.mask}: belongs to another clip than {row.image}; "
-                    "choose another --out, or give the clips their own ids in a sheet"
-                )
-                return Failure(message, earlier_stands=True)
+            if refusal := self.refusal_to_replace(row, earlier):
+                return Failure(refusal, earlier_stands=True)
             archive, earlier = archived(outputs, earlier), None
         order = Order(recipe, self.movies, row.extra, proposer.trained_on, sources, row.files)
         try:

@@ -89,6 +89,8 @@ def _summarise(keeper: "Keeper", out: Path) -> None:
     problems += [text for job, text in keeper.problems.items() if job != "training"]
     for problem in problems:
         complain(problem)
+    for line in sorted(keeper.kept):
+        say(f"kept: {line}")
     counts = Counter(r.measurement.status for r in keeper.results if isinstance(r, Done))
     clips = counted(len(keeper.results), "clip")
     say(f"Of {clips}, {counts['accepted']} accepted and {counts['rejected']} rejected: {out}")

@@ -119,10 +119,8 @@ def _summarise(done: "list[Done]", finished: "Finished") -> None:
         if result.archive:
             name = result.measurement.id
             say(f"kept: {result.archive}: the earlier results of {name}, whose pixels have changed")
-    for copy in finished.copies:
-        say(f"kept: {copy}: the table as you left it; columns that you added are carried over")
-    for path in finished.in_the_way:
-        say(f"kept: {path}: it is not as endotrace made it; move it away to get the current page")
+    for line in finished.kept:
+        say(f"kept: {line}")
     if omitted := dict.fromkeys(name for result in done for name in result.omitted):
         say(f"note: this model's method gives the cavity alone, and no {' or '.join(omitted)}")
     for count, remark in (

@@ -20,6 +20,7 @@ from endotrace.data.chamber import DISCS, Discs, discs_of, wall_lengths
 from endotrace.data.contours import ATRIUM, CAVITY, Contours
 from endotrace.data.curves import area, as_curves
 from endotrace.data.doubt import AreaDoubt
+from endotrace.data.landmarks import steadied
 from endotrace.data.sequence import BY_HAND, Segmentation, Sequence, Tracing
 from endotrace.data.tracing_masks import with_contours
 from endotrace.data.views import is_short_axis
@@ -137,6 +138,9 @@ def _wall_lengths(sequence: Sequence, cavity: Contours) -> np.ndarray | None:
     if cavity.hinges is None and not is_short_axis(sequence.view):
         return None
     lengths, known, spacing = np.full(len(cavity.points), np.nan), cavity.present, sequence.spacing
-    hinges = None if cavity.hinges is None else as_curves(cavity.hinges[known], spacing)
-    lengths[known] = wall_lengths(as_curves(cavity.points[known], spacing), hinges)
+    curves, hinges = as_curves(cavity.points[known], spacing), None
+    if cavity.hinges is not None and len(curves):
+        found = as_curves(cavity.hinges[known], spacing)
+        hinges = steadied(curves, found, cavity.spread[known] * spacing[0])
+    lengths[known] = wall_lengths(curves, hinges)
     return lengths

@@ -54,7 +54,17 @@ def wall_lengths(outlines: np.ndarray, hinges: np.ndarray | None) -> np.ndarray:
     depth = 2 * CAP_DEPTH * heights.max(axis=1, keepdims=True)
     highest = np.maximum(heights, np.roll(heights, -1, axis=1))
     above = np.clip((highest - depth) / (np.abs(sides(heights)) + 1e-9), 0, 1)
+    above *= _beside_apex(heights, depth)
     places, sense = crossings(heights + 1j * ((outlines - hinges[:, :1]) / line).real, depth[:, 0])
     beside = np.abs(places[..., None] - ((hinges - hinges[:, :1]) / line).real[:, None])
     aside = np.where(sense[..., None] != 0, beside, beside.max(initial=0)).min(axis=1)
     return (lengths * above).sum(axis=1) + np.hypot(aside, depth).sum(axis=1)
+
+
+def _beside_apex(heights: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The sides that are reached from the apex with no dip below `depth`. A mitral plane that
+    bulges into the cavity is no wall."""
+    dips = np.cumsum(heights <= depth, axis=1)
+    runs = dips % np.maximum(dips[:, -1:], 1)
+    own = (runs == np.take_along_axis(runs, heights.argmax(axis=1)[:, None], 1)) & (heights > depth)
+    return own | np.roll(own, -1, axis=1)

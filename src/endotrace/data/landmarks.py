@@ -5,11 +5,13 @@ Outlines are (frame, point) curves in physical units, so the pixels' shape does 
 
 import numpy as np
 
-from endotrace.data.curves import sides
+from endotrace.data.curves import area, nearest_on, sides
 
 CAP_DEPTH = 0.025
 """As a share of the cavity's length: nearer the mitral plane than this, corners may be rounded."""
 
+_SURE_RADII = 0.03
+"""The spread at which a hinge is placed half by its own frame, and half by the clip's others."""
 _TILTS = np.exp(1j * np.radians(np.arange(-51, 52, 3)))
 _MOST_VOTERS = 8
 _FLAT = 0.85
@@ -39,6 +41,23 @@ def hinges_of(outlines: np.ndarray) -> np.ndarray:
     cap = np.where(turned.real > (level - depth)[:, None], turned.imag, left[:, None])
     ends = np.minimum(left, cap.min(axis=1)), np.maximum(right, cap.max(axis=1))
     return (level[:, None] + 1j * np.column_stack(ends)) * normals[:, None]
+
+
+def steadied(outlines: np.ndarray, hinges: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """A doubtful corner is rounded, so its hinge slides from frame to frame, which reads as strain.
+    It is held at its mean place along the wall. Where `spread` is 0, it stays."""
+    count, frames = outlines.shape[1], np.arange(len(outlines))
+    sure = _SURE_RADII**2 * np.abs(area(outlines)) / np.pi + 1e-12
+
+    def held(hinge: np.ndarray) -> np.ndarray:
+        places, nearest = nearest_on(outlines, hinge)
+        usual = np.angle(np.exp(2j * np.pi * places / count).mean()) * count / (2 * np.pi)
+        point, share = int(usual // 1), usual % 1
+        there = outlines[:, point] + share * sides(outlines)[:, point] + (hinge - nearest).mean()
+        variance = spread[frames, places.astype(int)] ** 2
+        return hinge + (there - hinge) * variance / (variance + sure)
+
+    return np.column_stack([held(hinge) for hinge in hinges.T])
 
 
 def long_axes(outlines: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,9 @@ import numpy as np
 
 
 def _to_format_2(file: h5py.File) -> None:
-    """`path` sees a frame's partner. An older model does so with no effect."""
+    """`path` sees a frame's partner and tracks the wall. For an older model, neither has effect."""
     settings = json.loads(file.attrs["settings"])
-    settings["fusion"]["shortfall"] = 0
+    settings["fusion"] |= {"shortfall": 0, "tracking_gain": 0}
     file.attrs["settings"] = json.dumps(settings)
     for view in file["views"].values():
         if "cascades" not in view:

@@ -72,7 +72,7 @@ def deliver(
         if same and whole and same_edits and receipt.correction in ("", *seen):
             return Delivered(receipt, reused=True)
         if seen and receipt.version < VERSION and receipt.pixels == pixels:
-            receipt = format_1.upgrade(outputs, sequence, receipt, propose)
+            receipt = format_1.upgrade(outputs, sequence, receipt, propose, order.recipe)
         new = [n for n in seen if seen[n] != receipt.seen.get(n) or n == receipt.correction]
         correction = read_correction(outputs, new, sequence, receipt)
         # A correction holds on to the proposal that it was made on, whatever the model is now.

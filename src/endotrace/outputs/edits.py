@@ -60,7 +60,11 @@ class Edits(BaseModel):
         if proposal.start == BY_HAND:
             return tracing
         others = [pin for pin in pins if pin.frame not in self.traces or pin.structure != CAVITY]
-        return with_pins(sequence, proposal, pins_along(tracing, _PINS_PER_TRACE) + others)
+        result = with_pins(sequence, proposal, pins_along(tracing, _PINS_PER_TRACE) + others)
+        # Between the person's own points the tracing is a guess, so only those narrow the interval.
+        own = [Pin(frame, *point) for frame, points in self.traces.items() for point in points]
+        known = with_pins(sequence, proposal, own + pins)
+        return replace(result, area_doubt=known.area_doubt, notes=known.notes)
 
     def _true_notes(self, notes: tuple[str, ...]) -> tuple[str, ...]:
         in_pixels = "results are in pixels"

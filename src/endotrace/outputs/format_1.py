@@ -19,6 +19,11 @@ from endotrace.outputs.corrections import contour_labels
 from endotrace.outputs.folder import ASIDE, ClipOutputs
 from endotrace.outputs.receipts import VERSION, Proposal, Receipt, pixel_digest
 
+_OTHER_MODEL = (
+    "another model made this mask, so its own frames may be taken for corrected ones: "
+    "state ed_frame and es_frame"
+)
+
 
 @dataclass(frozen=True)
 class _OldFields:
@@ -27,11 +32,16 @@ class _OldFields:
 
 
 def upgrade(
-    outputs: ClipOutputs, sequence: Sequence, receipt: Receipt, propose: Callable[[], Segmentation]
+    outputs: ClipOutputs,
+    sequence: Sequence,
+    receipt: Receipt,
+    propose: Callable[[], Segmentation],
+    recipe: str,
 ) -> Receipt:
     """Work out which frames of its mask were the model's: from the contours file while that is
     still the model's, or else from the model."""
     files, old = outputs.files, store.load(_OldFields, outputs.receipt_file)
+    notes: tuple[str, ...] = ()
     if not files.mask.exists():
         labels = propose().labels
     elif receipt.covers([files.mask]):
@@ -44,7 +54,10 @@ def upgrade(
         )
     else:
         labels = _before_edits(outputs, sequence, propose().labels)
-    written = Segmentation(labels, receipt.structures, np.empty(0), "automatic", flags=old.flags)
+        notes = () if receipt.has_model_of(recipe) else (_OTHER_MODEL,)
+    written = Segmentation(
+        labels, receipt.structures, np.empty(0), "automatic", flags=old.flags, notes=notes
+    )
     return _record(outputs, sequence, replace(receipt, recipe=""), written)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from endotrace.data.contours import CAVITY, POINTS, Contours, no_contours
 from endotrace.data.curves import area, as_curves, as_points, evenly_spaced
+from endotrace.data.landmarks import hinges_of
 from endotrace.data.painting import paint
 from endotrace.data.sequence import BY_HAND, Segmentation, Sequence
 from endotrace.data.tracing_masks import with_contours
@@ -18,6 +19,8 @@ from endotrace.pins.tracing import outline_through
 
 _DRAWN_SPREAD_RADII = 0.1
 _ATTACHED_RADII = 0.15
+_HINGE_SLACK = 0.4
+"""As a share of the mitral line."""
 
 
 def with_pins(sequence: Sequence, proposal: Segmentation, pins: list[Pin]) -> Segmentation:
@@ -47,6 +50,8 @@ def with_pins(sequence: Sequence, proposal: Segmentation, pins: list[Pin]) -> Se
         walls[name], spreads[name] = wall.curves, wall.spread
         changed.add(name)
     found = {name: _contours(walls[name], spreads[name], sequence) for name in changed}
+    if CAVITY in found:
+        found[CAVITY] = _with_hinges(found[CAVITY], proposal.contours[CAVITY], spacing)
     before = proposal.contours[CAVITY].pixels
     return replace(
         _repainted(sequence, proposal, found),
@@ -117,6 +122,19 @@ def _contours(curves: np.ndarray, spread: np.ndarray, sequence: Sequence) -> Con
     last = np.subtract(sequence.frames.shape[1:], 0.5)
     points = np.clip(as_points(curves, sequence.spacing), -0.5, last)
     return Contours(points, spread / sequence.spacing[0])
+
+
+def _with_hinges(after: Contours, before: Contours, spacing: tuple[float, float]) -> Contours:
+    """Where pins have bent the mitral plane, its ends no longer show in the outline. They then
+    move with the wall beside them."""
+    if before.hinges is None:
+        return after
+    old, new, hinges = (as_curves(p, spacing) for p in (before.points, after.points, before.hinges))
+    nearest = np.nan_to_num(np.abs(old[:, None] - hinges[..., None])).argmin(axis=-1)
+    carried = hinges + np.take_along_axis(new - old, nearest, axis=1)
+    found = hinges_of(new)
+    lost = np.abs(found - carried).max(axis=1) > _HINGE_SLACK * np.abs(np.diff(carried)[:, 0])
+    return replace(after, hinges=as_points(np.where(lost[:, None], carried, found), spacing))
 
 
 def _repainted(sequence: Sequence, result: Segmentation, new: dict[str, Contours]) -> Segmentation:

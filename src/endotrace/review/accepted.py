@@ -55,6 +55,12 @@ def has_tracing(outputs: ClipOutputs) -> bool:
     return _row_file(outputs).exists()
 
 
+def tracing_lags(outputs: ClipOutputs) -> bool:
+    """As when `segment` has measured a correction since it was written."""
+    files = _row_file(outputs), outputs.receipt_file
+    return has_tracing(outputs) and files[0].stat().st_mtime_ns < files[1].stat().st_mtime_ns
+
+
 def withdraw_tracing(outputs: ClipOutputs) -> None:
     if has_tracing(outputs):
         _row_file(outputs).unlink()

@@ -38,18 +38,19 @@ def refresh(batch: ReviewBatch, row: Row) -> Result:
                 batch.load(row)
                 return None
         result, receipt = batch.attempt(row), outputs.receipt()
-        if not (receipt and isinstance(result, Done) and result.measurement.status == "accepted"):
-            accepted.withdraw_tracing(outputs)
-        else:
+        stands = isinstance(result, Failure) and result.earlier_stands
+        if receipt and isinstance(result, Done) and result.measurement.status == "accepted":
             accepted.write_tracing(outputs, row, batch.load(row), receipt)
+        elif not (stands and edits.status == "accepted"):
+            accepted.withdraw_tracing(outputs)
         return result
     except Exception as error:
         accepted.withdraw_tracing(outputs)
         return Failure(explain(error, row.image))
 
 
-def write_tables(batch: ReviewBatch, rows: Sequence[Row], results: Sequence[Result]) -> None:
-    """And the subjects' pages."""
+def write_tables(batch: ReviewBatch, rows: Sequence[Row], results: Sequence[Result]) -> list[str]:
+    """And the subjects' pages. Return what there is to say of the user's own files."""
     if not batch.models:
         # With no model of its own, the folder's other clips belong if they match these.
         receipts = (ClipOutputs(batch.folder, row.id).receipt() for row in rows)
@@ -57,6 +58,7 @@ def write_tables(batch: ReviewBatch, rows: Sequence[Row], results: Sequence[Resu
     finished = batch.finish(rows, [own or Failure("", earlier_stands=True) for own in results])
     if finished.page_failures:
         raise InputError(finished.page_failures[0].message)
+    return finished.kept
 
 
 def train(folder: Path, method: str, announce: Callable[[str], None]) -> tuple[Path, list[str]]:

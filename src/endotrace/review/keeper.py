@@ -31,6 +31,8 @@ class Keeper:
         """Those that the last training had about the tracings."""
         self.problems: dict[str, str] = {}
         """By the job that last failed with it: `sheet`, `tables` or `training`."""
+        self.kept: set[str] = set()
+        """The user's own files that were copied aside, or left in the way."""
         self.results: list[jobs.Result] = [None] * len(study.rows)
         self._study, self._worklist, self._worker = study, worklist, Worker()
         self._surveyed = 0
@@ -166,7 +168,8 @@ class Keeper:
 
     def _write_tables(self) -> None:
         try:
-            self._worker.run(jobs.write_tables, self.batch, self._study.rows, self.results)
+            rows = self._study.rows
+            self.kept.update(self._worker.run(jobs.write_tables, self.batch, rows, self.results))
         finally:
             self._tables_due = time.monotonic() + _TABLES_EVERY_S
 

@@ -66,6 +66,10 @@ class OpenClip:
         self.cine = Cine(self.sequence)
         self._outputs = ClipOutputs(batch.folder, row.id)
         self._pixels = pixel_digest(self.sequence)
+        earlier = self._outputs.receipt()
+        other = earlier and self._outputs.has_mask() and earlier.pixels != self._pixels
+        if earlier and other and (refusal := batch.refusal_to_replace(row, earlier)):
+            raise InputError(refusal)
         self._lock = threading.Lock()
         self._correction: tuple[str, str] | None = None
         self._ground: _Ground | None = None
@@ -95,6 +99,9 @@ class OpenClip:
             ground = self._ground_of(before.now, batch)
             self._check(operation, before, ground, batch)
             after = operation.on(before, ground.sequence)
+            redrawn = (after.now.pins, after.now.traces) != (before.now.pins, before.now.traces)
+            if ground.correction and (redrawn or isinstance(operation, DRAWING)):
+                raise InputError(f"{ground.correction.file.name} was corrected in another program")
             shown = self._after(after, batch, accepting=isinstance(operation, Accept))
             try:
                 if isinstance(operation, Accept) and not before.now.held:
@@ -110,8 +117,6 @@ class OpenClip:
     def _check(
         self, operation: Operation, history: History, ground: _Ground, batch: ReviewBatch
     ) -> None:
-        if ground.correction and isinstance(operation, DRAWING):
-            raise InputError(f"{ground.correction.file.name} was corrected in another program")
         if isinstance(operation, MovePin) and operation.new:
             checked_pins([operation.new], self.sequence.frames.shape, ground.proposal.structures)
             if ground.proposal.start == BY_HAND and operation.new.frame not in history.now.traces:

@@ -7,7 +7,7 @@ from pathlib import Path
 from endotrace.batch.segmenting import Done
 from endotrace.errors import InputError
 from endotrace.outputs.folder import ClipOutputs
-from endotrace.review.accepted import has_tracing
+from endotrace.review.accepted import has_tracing, tracing_lags
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def survey(folder: Path, ids: Iterable[str]) -> list[Found]:
 def _found(outputs: ClipOutputs) -> Found:
     try:
         edits, receipt = outputs.edits(), outputs.receipt()
-        owed = (edits.status == "accepted") != has_tracing(outputs)
+        owed = (edits.status == "accepted") != has_tracing(outputs) or tracing_lags(outputs)
     except (InputError, OSError):
         return Found(None, owed=True)  # Its own turn will give the cause.
     owed |= edits.model_dump_json(exclude_defaults=True) != ((receipt and receipt.edits) or "{}")
