@@ -11,8 +11,12 @@ from endotrace.clinical.figures import clip_figures, strain_curve
 from endotrace.clinical.measuring import measure_clip
 from endotrace.clinical.subjects import subject_figures
 from endotrace.data.contours import no_contours
+from endotrace.data.curves import as_curves, as_points
+from endotrace.data.landmarks import long_axes
 from endotrace.data.orientation import FLIPS, flipped, flipped_segmentation
 from endotrace.data.sequence import Segmentation
+from endotrace.data.tracing_masks import with_contours
+from endotrace.pins.pinning import traced
 from endotrace.settings.simulation import ApicalSettings
 from endotrace.simulation.apical import subject
 
@@ -89,3 +93,24 @@ def test_an_atrium_that_cropping_cuts_off_is_flagged(view):
 
     assert flags(None) == ""
     assert flags(round(rows.max() - 0.15 * np.ptp(rows))) == "atrium-cut-off"
+
+
+@pytest.mark.parametrize("index", range(3))
+def test_five_points_at_each_end_give_the_ejection_fraction(index):
+    sequence, result, _ = true_contours(index, "4CH")
+    true, cavity = (
+        measure_clip(sequence, result),
+        with_contours(sequence, result).contours["cavity"],
+    )
+    walls, hinges = as_curves(cavity.points), as_curves(cavity.hinges)
+    base, apex = long_axes(walls, hinges)
+    traces = {}
+    for k in (true.ends[0][0], true.ends[1][0]):
+        along = (walls[k] - base[k]) / (apex[k] - base[k])
+        middles = [np.argmin(abs(along.real - 0.5) + (side * along.imag < 0)) for side in (1, -1)]
+        traces[k] = as_points(np.r_[hinges[k], apex[k], walls[k, middles]])
+    ours, known = (
+        clip_figures(c) for c in (measure_clip(sequence, traced(sequence, traces, [])), true)
+    )
+    assert ours["ef_percent"] == pytest.approx(known["ef_percent"], abs=6)
+    assert ours["edv_ml"] == pytest.approx(known["edv_ml"], rel=0.2)

@@ -121,3 +121,10 @@ def test_only_columns_on_which_the_clips_agree_are_carried():
     one = clip(changes={"columns": {"site": "007", "probe": "S5", "status": "seen"}})
     found = row(one, clip("b", view="2CH", changes={"columns": {"site": "007", "probe": "X5"}}))
     assert (found["site"], found["probe"], found["sheet_status"]) == ("007", "", "seen")
+
+
+def test_a_negative_ejection_fraction_is_explained():
+    swapped = clip(view="4CH", ed_frame=1, es_frame=0)
+    (row,) = subject_table([swapped]).to_dict("records")
+    assert row["ef_percent"] < 0
+    assert "the cavity of a is larger at ES than at ED" in row["notes"]

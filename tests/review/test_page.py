@@ -82,7 +82,7 @@ def test_the_player_the_curve_and_the_keyboard(lab, browser):
     with served(*REVIEW) as server, Tab(browser, server.address) as tab:
         tab.open("s5")
         assert "model.h5" in tab.text("unreadable")
-        assert MARKUP in tab.text("worklist")
+        tab.shows("worklist", MARKUP)
         assert not tab.page.locator("#worklist img").count()
 
         tab.open(ODD_ID)
@@ -142,6 +142,20 @@ def test_no_edit_is_lost_and_a_failed_save_shows(lab, browser):
         assert float(clip_rows()["s3"]["ef_percent"]) == pytest.approx(ef, abs=1e-3)
         tab.press("z")
         assert len(saved("s3")["pins"]) == 3
+
+
+def test_an_apical_tracing_takes_the_walls_too_and_is_not_accepted_midway(lab, browser):
+    with served(*REVIEW) as server, Tab(browser, server.address) as tab:
+        tab.shows("step", "Drag the wall")
+        tab.press("t")
+        tab.click((100, 50), (100, 90), (30, 70))
+        tab.shows("step", "the middle of one wall")
+        tab.press("a")
+        tab.shows("toast", "Finish these points")
+        tab.click((65, 45), (65, 95))
+        tab.shows("step", "Drag the wall")
+    (edits,) = (json.loads(path.read_bytes())["now"] for path in Path("out/review").glob("*.json"))
+    assert (edits["status"], [len(points) for points in edits["traces"].values()]) == ("", [5])
 
 
 def test_from_a_folder_of_clips_to_a_model(tmp_path, monkeypatch, browser):

@@ -7,6 +7,7 @@ from PIL import Image
 
 from endotrace.batch.failures import explain
 from endotrace.errors import InputError
+from endotrace.io.columns import known_column
 from endotrace.io.loading import load_sequence, load_tracing
 from endotrace.io.row import Row
 from endotrace.io.sheet import Sheet
@@ -58,7 +59,8 @@ def forecast(sheet: Sheet) -> Iterator[str]:
     for verb, views in (("train on", trained), ("segment", rows_by_view(sheet.test_rows))):
         counts = [f"{len(rows)} ({view or 'no view'})" for view, rows in views.items()]
         yield f"Rows to {verb}: {', '.join(counts) or 'none'}"
-    if carried := dict.fromkeys(name for row in sheet.rows for name in row.extra):
+    extra = (name for row in sheet.rows for name in row.extra if not known_column(name))
+    if carried := dict.fromkeys(extra):
         yield f"Columns carried to the tables, and otherwise unused: {', '.join(carried)}"
     for first, *others in rows_by_view(sheet.test_rows).values() if trained else ():
         try:

@@ -77,9 +77,11 @@ def evaluate(
     say_agreement(tables)
     missing = sum(bool(score.problem) for score in scores)
     corrected = sum(score.corrected for score in scores)
+    rejected = sum(score.measured.status == "rejected" for score in scores)
     for count, remark in (
         (len(trained_on), "left out of the summary: the model was trained on their subjects"),
         (corrected, "scored on a mask that you have edited, and not on the model's own"),
+        (rejected, "rejected on review: scored alone, but a failure in the biplane figures"),
         (missing, "with no readable mask, counted as failed"),
         (len(rows) - len(scores), "not scored: the clip or its tracing could not be read"),
     ):

@@ -117,7 +117,7 @@ def _beat_cells(clip: ClipMeasurement) -> Iterator[Cells]:
             "level": "beat",
             "beat": number,
             "flags": ";".join(flags),
-            "notes": "stated in the sheet" if beat.stated else "",
+            "notes": "stated, and not found" if beat.stated else "",
         }
 
 

@@ -11,6 +11,6 @@ def serving_view(view: str, trained: Collection[str], clip_id: str) -> str:
         return view
     if len(trained) == 1 and (not view or "" in trained):
         return next(iter(trained))
-    stated = f"its view is {view}" if view else "its view is not given"
+    stated = f"its view is {view}" if view else "its view is not given, by a column or --view"
     known = ", ".join(sorted(name or "no view" for name in trained))
     raise InputError(f"{clip_id}: {stated}, and the model is trained on {known}")

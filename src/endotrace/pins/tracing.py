@@ -7,8 +7,10 @@ from endotrace.data.contours import POINTS
 from endotrace.data.curves import area, evenly_spaced
 from endotrace.errors import InputError
 
-_BULLET = 2.6
-"""The exponent of the superellipse that an apical cavity resembles."""
+_TAPER = 0.47
+_BELLY, _BELLY_RISE, _BELLY_FALL = 0.37, 0.55, 0.34
+"""An apical cavity's width along its axis, fitted to the tracings of training subjects: a part that
+tapers from the mitral line, and a belly that scales with the length."""
 
 
 def outline_through(points: np.ndarray, *, apical: bool) -> np.ndarray:
@@ -34,8 +36,12 @@ def _apical(points: np.ndarray) -> np.ndarray:
     if (y[3:] <= 0).any():
         raise InputError("a point on the wall must lie on the apex's side of the mitral line")
 
+    heights = (1 - np.cos(np.linspace(0, np.pi, POINTS))) / 2
+    belly = _BELLY * heights**_BELLY_RISE * (1 - heights) ** _BELLY_FALL
+    side = (1 - heights) ** _TAPER + belly * abs(axis) / abs(2 * half) + 1j * heights
+
     def bullet(angle: np.ndarray) -> np.ndarray:
-        return (np.abs(np.cos(angle)) ** _BULLET + np.abs(np.sin(angle)) ** 2) ** (-1 / _BULLET)
+        return np.asarray(np.interp(np.minimum(angle, np.pi - angle), np.angle(side), abs(side)))
 
     angles, first = np.unique(angles.round(3), return_index=True)
     swelling = CubicSpline(

@@ -24,6 +24,7 @@ const FLAGS = {
   "m-mode": "This is an M-mode picture",
   "no-convergence": "The contour did not settle",
   "no-credible-beat": "The motion does not look like a heartbeat",
+  "other-view": "It looks like another view than the one stated",
   "partial-beat": "No beat is whole",
   "side-by-side": "There are two images side by side",
   "spectral-doppler": "This is a spectral Doppler picture",

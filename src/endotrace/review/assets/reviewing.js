@@ -229,6 +229,11 @@ export class Reviewing {
   async #decide(verdict) {
     const { bench } = this;
     const { index, scene } = bench;
+    const { points, count } = bench.viewer.tool;
+    if (verdict === "accept" && points?.length && points.length < count) {
+      toast("Finish these points first, or take them back with Z.", "refusal");
+      return;
+    }
     const following = bench.worklist.following();
     // Edits that are still on their way are the person's own, and are accepted too.
     const stamp = () => (bench.index === index && bench.scene || scene).stamp;

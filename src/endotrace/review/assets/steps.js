@@ -3,7 +3,14 @@
 import { sentence } from "./dom.js";
 
 const ENDS = { ed: "end-diastole", es: "end-systole" };
-const APICAL_CLICKS = ["one mitral hinge", "the other hinge", "the apex"];
+const APICAL_CLICKS = [
+  "one mitral hinge",
+  "the other hinge",
+  "the apex",
+  // The first three say nothing of the cavity's width, and so of the ejection fraction.
+  "the middle of one wall",
+  "the middle of the other wall",
+];
 const ROUND_CLICKS = 4;
 
 export const clicksToTrace = (scene) => scene.apical ? APICAL_CLICKS.length : ROUND_CLICKS;
