@@ -77,18 +77,14 @@ export class Worklist {
       this.#items[line.index].addEventListener("click", () => this.open(line.index));
     }
     const [name, value] = line.ef === null ? ["FAC", line.fac] : ["EF", line.ef];
-    const warning = line.problem || line.flags.join(", ");
+    const flags = line.problem ? "" : line.flags.join(", ");
     const status = element("span", statusName(line.status), "status");
     status.dataset.status = line.status;
-    this.#items[line.index].title = `${line.id}\n${warning}`.trim();
+    this.#items[line.index].title = `${line.id}\n${line.problem || flags}`.trim();
     this.#items[line.index].replaceChildren(
       element("span", line.id, "id"),
       element("span", value === null ? "" : `${name} ${value.toFixed(0)}%`, "figure"),
-      element(
-        "span",
-        line.problem ? "" : warning || line.view,
-        warning ? "about flagged" : "about",
-      ),
+      element("span", flags || line.view, flags ? "about flagged" : "about"),
       status,
     );
   }
