@@ -1,5 +1,5 @@
 # snakemake --profile workflow/profiles/cluster-generic
-# For a real scheduler, copy this folder and give its command, as docs/cluster.md shows.
+# For a real scheduler, copy this folder and give its command, as docs/workflow.md shows.
 executor: cluster-generic
 cluster-generic-submit-cmd: submit.sh
 jobs: 2
