@@ -57,12 +57,13 @@ def test_the_python_examples(tmp_path):
 def follow(script):
     """With four simulated subjects, in this process."""
     extra = {"segment": ["--jobs=1"], "simulate": ["--subjects=4"]}
-    for words in (shlex.split(line, comments=True) for line in script.splitlines()):
+    for line in script.splitlines():
+        words = shlex.split(line, comments=True)
         if words[0] == "endotrace":
             result = run(*words[1:], *extra.get(words[1], []))
             assert result.status == 0, (words, result.errors)
         else:
-            subprocess.run(" ".join(w if w == ">" else shlex.quote(w) for w in words), shell=True)
+            subprocess.run(line, shell=True, check=True)
 
 
 def test_the_tutorial_on_simulated_clips(tmp_path):

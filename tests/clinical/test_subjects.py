@@ -124,7 +124,6 @@ def test_only_columns_on_which_the_clips_agree_are_carried():
 
 
 def test_a_negative_ejection_fraction_is_explained():
-    swapped = clip(view="4CH", ed_frame=1, es_frame=0)
-    (row,) = subject_table([swapped]).to_dict("records")
-    assert row["ef_percent"] < 0
-    assert "the cavity of a is larger at ES than at ED" in row["notes"]
+    found = row(clip(view="4CH", ed_frame=1, es_frame=0))
+    assert found["ef_percent"] < 0
+    assert "the cavity of a is larger at ES than at ED" in found["notes"]

@@ -54,6 +54,11 @@ class ClipMeasurement:
         return [beat for beat, rank in zip(self.beats, ranks, strict=True) if rank == max(ranks)]
 
     @property
+    def larger_at_es(self) -> bool:
+        ed, es = self.ends
+        return bool(ed and self.areas[es].mean() > self.areas[ed].mean())
+
+    @property
     def rests_on_corrections(self) -> bool:
         """Whether a person has corrected every frame behind the clip's own figures."""
         ends = {frame for beat in self.counted_beats for frame in (beat.ed_frame, beat.es_frame)}

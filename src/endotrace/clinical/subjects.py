@@ -126,8 +126,8 @@ def _basis(
         yield f"left out: {', '.join(left)}"
     if len(clips) - len(left) > len(best):
         yield "of several clips of one view, the most trusted was used"
-    for clip in (clip for clip in best if clip.beats):
-        if clip.areas[clip.ends[1]].mean() > clip.areas[clip.ends[0]].mean():
+    for clip in best:
+        if clip.larger_at_es:
             yield f"the cavity of {clip.id} is larger at ES than at ED"
     if behind_ef:
         yield "EF from two planes" if len(behind_ef) == 2 else "EF from one plane"

@@ -55,7 +55,7 @@ class Shown:
             return "trace both end-diastole and end-systole first"
         if not (areas > 0).any():
             return "no frame has a contour"
-        if ed and areas[es].mean() > areas[ed].mean():
+        if self.measurement.larger_at_es:
             return "the cavity is larger at ES than at ED; move them, or correct the walls"
         return ""
 
@@ -67,8 +67,12 @@ class OpenClip:
         self._outputs = ClipOutputs(batch.folder, row.id)
         self._pixels = pixel_digest(self.sequence)
         earlier = self._outputs.receipt()
-        other = earlier and self._outputs.has_mask() and earlier.pixels != self._pixels
-        if earlier and other and (refusal := batch.refusal_to_replace(row, earlier)):
+        if (
+            earlier
+            and self._outputs.has_mask()
+            and earlier.pixels != self._pixels
+            and (refusal := batch.refusal_to_replace(row, earlier))
+        ):
             raise InputError(refusal)
         self._lock = threading.Lock()
         self._correction: tuple[str, str] | None = None
