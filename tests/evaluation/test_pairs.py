@@ -49,5 +49,6 @@ def test_a_method_without_an_atrium_is_not_scored_on_it():
 
 @pytest.mark.parametrize(("source", "note"), [("simulated", " (simulated data)"), ("our lab", "")])
 def test_a_plot_of_simulated_clips_says_so(source, note):
-    clips = [replace(cylinders(view), columns={"source": source}) for view in ("2CH", "4CH")]
-    assert bland_altman_figure(figure_pairs(clips, clips).assign(method="")).get_supxlabel() == note
+    expert = [cylinders(view) for view in ("2CH", "4CH")]
+    ours = [replace(clip, columns={"source": source}) for clip in expert]
+    assert bland_altman_figure(figure_pairs(ours, expert).assign(method="")).get_supxlabel() == note

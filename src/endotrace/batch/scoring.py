@@ -172,7 +172,8 @@ def is_score_table(path: Path) -> bool:
 
 def held_out_pairs(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:
     held_out = [score for score in scores if score.row.id not in trained_on]
-    return figure_pairs([s.measured for s in held_out], [s.expert for s in held_out])
+    ours = [replace(score.measured, columns=score.row.extra) for score in held_out]
+    return figure_pairs(ours, [score.expert for score in held_out])
 
 
 def score_table(scores: list[Score], trained_on: set[str]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def figure_pairs(ours: list[ClipMeasurement], expert: list[ClipMeasurement]) -> 
     if not any(clip.atrium for clip in ours):
         # A method that does not look for the atrium has not failed to find it.
         traced[["la_volume_ml", "biplane_la_volume_ml"]] = np.nan
-    traced["source"] = [clip.columns.get("source", "") for clip in expert]
+    traced["source"] = [clip.columns.get("source", "") for clip in ours]
     names = [*MEASURES, *_BOUNDS]
 
     def side_by_side(prefix: str) -> pd.DataFrame:
